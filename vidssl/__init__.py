@@ -1,0 +1,1 @@
+"""Restore a whole video from a few reference frames."""

@@ -1,0 +1,1 @@
+"""What is in the footage: shots, motion, and where the references belong."""
