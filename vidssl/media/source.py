@@ -1,7 +1,7 @@
 """What the rest of vidssl knows of a video or an image sequence."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +9,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
+
+from vidssl.media.options import ReadOptions
+from vidssl.media.orientation import Orientation
+from vidssl.progress import Progress
+
+Notice = Callable[[str], None]
+SILENT: Notice = Progress().notice
+UNTAGGED = 2
+"""ITU-T H.273's code for unspecified primaries, transfer or matrix."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,30 @@ class Picture:
     """(3, H, W) float32, upright and display-encoded. 0 to 1 is nominal: nothing is clamped."""
     alpha: Tensor | None = None
     """(1, H, W) float32."""
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How a source's files hold their pixels, which is what an output must match."""
+
+    depth: int = 8
+    floating: bool = False
+    grey: bool = False
+    alpha: bool = False
+    space: str = "display"
+    primaries: int = UNTAGGED
+    transfer: int = UNTAGGED
+    icc_profile: bytes | None = None
+
+    @property
+    def hdr(self) -> bool:
+        """PQ or HLG."""
+        return self.transfer in (16, 18)
+
+    @property
+    def integer_space(self) -> str:
+        """The space to write as integers, in which linear floats would band and look dark."""
+        return "display" if self.floating and self.space == "linear" else self.space
 
 
 class Source(ABC):
@@ -41,6 +74,13 @@ class Source(ABC):
     luma_weights: tuple[float, float, float] | None
     """The red, green and blue weights of a YCbCr or grey video's luma plane. None for RGB."""
     timecode: str | None
+    options = ReadOptions()
+    storage = Storage()
+    orientation = Orientation()
+    first_field: int | None = None
+    """The first line (0 or 1) of the earlier field, when pictures are fields that the writer must weave."""
+    damage: str | None = None
+    """What `scan` found wrong, and where."""
 
     @abstractmethod
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
@@ -61,3 +101,35 @@ class Source(ABC):
     def picture_index(self, frame_number: int) -> int:
         """The first picture of a frame."""
         return (frame_number - self.first_number) * self.pictures_per_frame
+
+    @property
+    def pictures_per_output_frame(self) -> int:
+        """2 when fields are woven back, 1 for progressive and deinterlaced pictures."""
+        return 1 if self.first_field is None else 2
+
+    @property
+    def output_rate(self) -> Fraction:
+        return self.rate * self.pictures_per_frame / self.pictures_per_output_frame
+
+    def checked_range(self, start: int, stop: int) -> range:
+        if start < 0 or stop > len(self):
+            raise IndexError(f"pictures {start} to {stop - 1} are not all among the {len(self)} of {self.path}")
+        return range(start, stop)
+
+    def files(self) -> list[Path]:
+        """Every file that is read."""
+        return [self.path]
+
+    def describe(self) -> dict[str, str]:
+        """Facts for people to read."""
+        storage = self.storage
+        facts = {
+            "size": f"{self.size[0]}x{self.size[1]}",
+            "pixel aspect": f"{self.pixel_aspect.numerator}:{self.pixel_aspect.denominator}",
+            "rate": f"{self.rate} frames a second",
+            "depth": f"{storage.depth}-bit{' float' * storage.floating}{' with alpha' * storage.alpha}",
+            "space": storage.space,
+            "timecode": self.timecode,
+            "damage": self.damage,
+        }
+        return {name: fact for name, fact in facts.items() if fact}

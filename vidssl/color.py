@@ -1,0 +1,72 @@
+"""Colour arithmetic on float tensors shaped (..., 3, H, W). Nothing is clamped, so every step can be undone."""
+
+import torch
+from torch import Tensor
+
+LumaWeights = tuple[float, float, float]
+
+BT601: LumaWeights = (0.299, 0.587, 0.114)
+BT709: LumaWeights = (0.2126, 0.7152, 0.0722)
+BT2020: LumaWeights = (0.2627, 0.678, 0.0593)
+
+# The slope of the sRGB curve at white, where the logarithmic shoulder joins it.
+_SHOULDER = 1.055 / 2.4
+# Cineon printing density, in 10-bit codes.
+_LOG_WHITE, _LOG_DECADE = 685, 300
+_LOG_BLACK: float = 10 ** ((95 - _LOG_WHITE) / _LOG_DECADE)
+
+
+# The matrices are written as sums: a matrix product would lose bits under autocast or TF32.
+def rgb_to_luma(rgb: Tensor, weights: LumaWeights) -> Tensor:
+    """(..., 1, H, W)."""
+    red, green, blue = rgb.split(1, dim=-3)
+    return (red * weights[0]).add_(green, alpha=weights[1]).add_(blue, alpha=weights[2])
+
+
+def rgb_to_ycbcr(rgb: Tensor, weights: LumaWeights) -> tuple[Tensor, Tensor]:
+    """Luma (..., 1, H, W) from 0 to 1, and Cb and Cr (..., 2, H, W) from −0.5 to 0.5."""
+    luma = rgb_to_luma(rgb, weights)
+    chroma = torch.cat([rgb[..., 2:, :, :], rgb[..., :1, :, :]], dim=-3).sub_(luma)
+    scales = chroma.new_tensor([0.5 / (1 - weights[2]), 0.5 / (1 - weights[0])])
+    return luma, chroma.mul_(scales.view(2, 1, 1))
+
+
+def ycbcr_to_rgb(luma: Tensor, chroma: Tensor, weights: LumaWeights) -> Tensor:
+    """The inverse of `rgb_to_ycbcr`."""
+    red, green, blue = weights
+    from_cb = chroma.new_tensor([0, -2 * (1 - blue) * blue / green, 2 * (1 - blue)]).view(3, 1, 1)
+    from_cr = chroma.new_tensor([2 * (1 - red), -2 * (1 - red) * red / green, 0]).view(3, 1, 1)
+    cb, cr = chroma.split(1, dim=-3)
+    return torch.addcmul(luma, cb, from_cb).addcmul_(cr, from_cr)
+
+
+def linear_to_display(linear: Tensor) -> Tensor:
+    """The sRGB curve from 0 to 1, logarithmic above that so that highlights stay small, and mirrored below 0."""
+    size = linear.abs()
+    curve = size.clamp(0.0031308, 1).log().div(2.4).exp() * 1.055 - 0.055 + _SHOULDER * size.clamp(min=1).log()
+    return torch.where(size <= 0.0031308, size * 12.92, curve).copysign(linear)
+
+
+def display_to_linear(display: Tensor) -> Tensor:
+    """The inverse of `linear_to_display`."""
+    size = display.abs()
+    exponent = ((size.clamp(max=1) + 0.055) / 1.055).log() * 2.4 + (size.clamp(min=1) - 1) / _SHOULDER
+    return torch.where(size <= 0.0031308 * 12.92, size / 12.92, exponent.exp()).copysign(display)
+
+
+def to_display(values: Tensor, space: str) -> Tensor:
+    """From "display", "linear" or "log" (Cineon) to the encoding that vidssl works in."""
+    if space == "log":
+        values = (10 ** ((values * 1023 - _LOG_WHITE) / _LOG_DECADE) - _LOG_BLACK) / (1 - _LOG_BLACK)
+    return values if space == "display" else linear_to_display(values)
+
+
+def from_display(display: Tensor, space: str) -> Tensor:
+    """The inverse of `to_display`."""
+    if space == "display":
+        return display
+    linear = display_to_linear(display)
+    if space == "linear":
+        return linear
+    exposure = (linear * (1 - _LOG_BLACK) + _LOG_BLACK).clamp(min=1e-6)
+    return (exposure.log10() * _LOG_DECADE + _LOG_WHITE) / 1023

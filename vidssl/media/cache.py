@@ -1,0 +1,28 @@
+"""Recently decoded frames, so that overlapping reads decode once."""
+
+import threading
+from collections import OrderedDict
+from typing import Generic, TypeVar
+
+Frame = TypeVar("Frame")
+CACHE_BYTES = 192 * 2**20
+
+
+class FrameCache(Generic[Frame]):
+    """Keeps the most recently used frames that fit in `CACHE_BYTES`, and always the last two."""
+
+    def __init__(self) -> None:
+        self._frames: OrderedDict[int, Frame] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, number: int) -> Frame | None:
+        with self._lock:
+            if number in self._frames:
+                self._frames.move_to_end(number)
+            return self._frames.get(number)
+
+    def put(self, number: int, frame: Frame, frame_bytes: int) -> None:
+        with self._lock:
+            self._frames[number] = frame
+            while len(self._frames) > max(2, CACHE_BYTES // frame_bytes):
+                self._frames.popitem(last=False)

@@ -1,0 +1,37 @@
+"""The video containers that vidssl writes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Container:
+    suffix: str
+    muxer: str
+    codecs: tuple[str, ...]
+    """In order of preference, for when the source's own family does not fit."""
+
+    @property
+    def has_edit_lists(self) -> bool:
+        return self.muxer in ("mp4", "mov")
+
+    @property
+    def has_chapters(self) -> bool:
+        return self.muxer not in ("mxf", "mpegts")
+
+    @property
+    def has_display_matrix(self) -> bool:
+        return self.muxer not in ("mxf", "mpegts")
+
+
+CONTAINERS = {
+    container.suffix: container
+    for container in (
+        Container(".mp4", "mp4", ("h264", "hevc", "av1")),
+        Container(".m4v", "mp4", ("h264", "hevc", "av1")),
+        Container(".mov", "mov", ("prores", "h264", "hevc", "dnxhr", "ffv1")),
+        Container(".mkv", "matroska", ("ffv1", "h264", "hevc", "av1", "prores", "dnxhr")),
+        Container(".mxf", "mxf", ("prores", "dnxhr", "h264", "ffv1")),
+        Container(".webm", "webm", ("av1",)),
+        Container(".ts", "mpegts", ("h264", "hevc")),
+    )
+}

@@ -1,0 +1,143 @@
+"""Putting one video file together, and checking it afterwards."""
+
+import io
+import math
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import av
+import torch
+from av.container import InputContainer
+
+from vidssl.media.copying import TrackCopier, lasting_tags
+from vidssl.media.demuxing import local_url, main_video, open_container
+from vidssl.media.encoding import VideoEncoder, VideoFormat
+from vidssl.media.pixel_layout import Planes
+from vidssl.media.timeline import Timeline
+from vidssl.media.tracks import codec_name
+from vidssl.media.video import VideoSource
+
+_TRIAL_PACKETS = 100
+_TAGS_OF_ITUNES = frozenset(
+    {"title", "artist", "album", "album_artist", "composer", "date", "comment", "genre", "copyright", "description"}
+    | {"creation_time", "location", "location-eng"}
+)
+
+
+class VideoFile:
+    """A context manager. Call `add` for each frame, then `finish`."""
+
+    def __init__(
+        self,
+        target: Path | io.BytesIO,
+        chosen: VideoFormat,
+        size: tuple[int, int],
+        timeline: Timeline,
+        tracks: list[int],
+        packet_limit: int | None = None,
+    ) -> None:
+        self._target, self._chosen, self._timeline = target, chosen, timeline
+        self._copier: TrackCopier | None = None
+        source = chosen.source
+        with ExitStack() as stack:
+            original = stack.enter_context(open_container(source.path)) if isinstance(source, VideoSource) else None
+            self._output = av.open(
+                local_url(target) if isinstance(target, Path) else target,
+                "w",
+                format=chosen.container.muxer,
+                container_options=self._muxer_options(original),
+            )
+            stack.callback(self._abandon)
+            self._encoder = VideoEncoder(chosen, size, timeline, self._output, original)
+            if original is not None:
+                self._copier = TrackCopier(original, self._output, chosen.container, timeline)
+                for index in tracks:
+                    self._copier.add(index)
+                self._copier.start(packet_limit)
+            if timeline.timecode and chosen.container.muxer == "mxf":
+                self._output.metadata["timecode"] = timeline.timecode
+            self._output.start_encoding()
+            self._cleanup = stack.pop_all()
+
+    def __enter__(self) -> "VideoFile":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def add(self, planes: Planes | None) -> None:
+        for packet in self._encoder.encode(planes):
+            if self._copier is not None:
+                self._copier.copy_until((packet.dts or 0) * self._timeline.time_base)
+            self._output.mux(packet)
+
+    def finish(self) -> None:
+        """Complete the file and read it back. Raises ValueError if it does not hold what went in."""
+        self.add(None)
+        if self._copier is not None:
+            self._copier.copy_until(None)
+        self._output.close()
+        if isinstance(self._target, Path):
+            written = open_container(self._target)
+        else:
+            written = av.open(io.BytesIO(self._target.getvalue()), "r", metadata_errors="replace")
+        with written:
+            self._verify(written)
+
+    def _verify(self, written: InputContainer) -> None:
+        video = main_video(written)
+        if video is None or video.time_base is None:
+            raise ValueError("it has no video track")
+        stamps, filled, decoded = [], set(), False
+        for packet in written.demux():
+            if packet.size:
+                filled.add(packet.stream.index)
+            if packet.stream is video:
+                decoded = decoded or bool(packet.decode())
+                if packet.size and not packet.is_discard:
+                    stamps.append(packet.pts or 0)
+        times, time_base = self._timeline.times[:-1], self._timeline.time_base
+        if not decoded or len(stamps) != len(times):
+            raise ValueError(f"it holds {len(stamps) * decoded} frames of {len(times)}")
+        stamps.sort()
+        for number, (stamp, time) in enumerate(zip(stamps, times, strict=True)):
+            if abs((stamp - stamps[0]) * video.time_base - (time - times[0]) * time_base) > video.time_base:
+                raise ValueError(f"frame {number} is at the wrong time")
+        found = Counter(codec_name(stream) for stream in written.streams if stream.index in filled - {video.index})
+        if self._copier is not None and (lost := self._copier.codecs_copied() - found):
+            raise ValueError(f"it lacks a track of {', '.join(lost)}")
+
+    def _muxer_options(self, original: InputContainer | None) -> dict[str, str]:
+        container = self._chosen.container
+        if container.muxer == "mpegts":
+            return {"mpegts_copyts": "1"}
+        if container.muxer == "matroska":
+            return {"default_mode": "passthrough"}
+        if not container.has_edit_lists:
+            return {}
+        # Edit lists, which hold each track's start, count in the movie's time scale: by default, milliseconds.
+        scale = self._timeline.time_base.denominator
+        sound = math.lcm(scale, *(stream.sample_rate or 1 for stream in original.streams.audio)) if original else scale
+        options = {"video_track_timescale": str(scale), "movie_timescale": str(sound if sound < 10**6 else scale)}
+        tags = lasting_tags(original.metadata) if original else {}
+        # QuickTime keys hold any tag, but fewer players show them than the usual atoms.
+        return options | ({"movflags": "use_metadata_tags"} if set(map(str.lower, tags)) - _TAGS_OF_ITUNES else {})
+
+    def _abandon(self) -> None:
+        with suppress(av.FFmpegError):  # The error that led here is the one to report.
+            self._output.close()
+
+
+def try_out(chosen: VideoFormat, size: tuple[int, int], tracks: list[int]) -> str | None:
+    """Write a frame and the start of some tracks into memory, and read them back. Returns what went wrong."""
+    width, height = chosen.source.orientation.turn_size(size)
+    try:
+        with VideoFile(io.BytesIO(), chosen, size, Timeline.sample(chosen.source), tracks, _TRIAL_PACKETS) as file:
+            file.add(chosen.signal(size).to_planes(torch.zeros(3, height, width), None))
+            file.finish()
+    except av.FFmpegError as error:
+        return str(error.strerror)
+    except ValueError as error:
+        return str(error)
+    return None

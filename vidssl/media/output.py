@@ -1,0 +1,149 @@
+"""What every kind of output does: its checks before the work, and its writer."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vidssl.color import LumaWeights
+from vidssl.errors import VidsslError
+from vidssl.media.fields import weave
+from vidssl.media.guards import require_sane_size
+from vidssl.media.options import WriteOptions
+from vidssl.media.source import Picture, Source
+from vidssl.media.staging import nearest_existing, staged, writing_errors
+
+Job = Callable[[], None]
+FrameSink = Callable[[int, Tensor, Tensor | None], Job]
+"""Takes a frame's position in the source, RGB and alpha, as stored. Converts at once, and returns the slow rest."""
+
+
+class OutputPlan(ABC):
+    path: Path
+    luma_weights: LumaWeights | None = None
+    """Those of the output's YCbCr matrix. None for RGB."""
+    _threads = 1
+
+    def __init__(self, source: Source, path: Path, options: WriteOptions, frames: range | None) -> None:
+        self.path, self._source, self._options, self._frames = path, source, options, frames
+
+    def check(self, size: tuple[int, int]) -> None:
+        """After the scan, refuse whatever would spoil an output of this upright size."""
+        source = self._source
+        if source.damage and self._frames is None:
+            raise VidsslError(
+                f"{source.path} is {source.damage}. Get a whole copy, or name the frames to use with --frames."
+            )
+        if self._frames is not None and self._frames.stop > len(source):
+            last = source.frame_number(len(source) - 1)
+            raise VidsslError(f"{source.path} ends at frame {last}. Keep --frames within {source.first_number}-{last}.")
+        require_sane_size(self.path, *size)
+        needed, free = self.estimated_bytes(size), shutil.disk_usage(nearest_existing(self.path.parent)).free
+        if needed > free:
+            raise VidsslError(
+                f"{self.path} needs about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free. "
+                "Free some space, or choose another disk with -o."
+            )
+
+    @abstractmethod
+    def estimated_bytes(self, size: tuple[int, int]) -> int:
+        """After the scan. Typical, not a bound."""
+
+    @contextmanager
+    def open(self, size: tuple[int, int]) -> Iterator["Writer"]:
+        """The output appears under its name only if the block ends well, with every picture written."""
+        with staged(self.path.parent, self._options.overwrite) as folder, self._sink(folder, size) as sink:
+            pool = ThreadPoolExecutor(self._threads, thread_name_prefix="vidssl-encode")
+            try:
+                writer = Writer(self._source, self._pictures, size, sink, pool, self._threads + 2, self.path.parent)
+                yield writer
+                writer.finish()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    @abstractmethod
+    def _sink(self, folder: Path, size: tuple[int, int]) -> AbstractContextManager[FrameSink]:
+        """Writes into `folder`, and verifies on a clean exit."""
+
+    @property
+    def _pictures(self) -> range:
+        return range(len(self._source)) if self._frames is None else self._frames
+
+    @property
+    def _frame_count(self) -> int:
+        return len(self._pictures) // self._source.pictures_per_output_frame
+
+
+class Writer:
+    """Takes pictures in order. Encoding goes on in the background, a few frames behind at most."""
+
+    def __init__(
+        self,
+        source: Source,
+        pictures: range,
+        size: tuple[int, int],
+        sink: FrameSink,
+        pool: ThreadPoolExecutor,
+        backlog: int,
+        folder: Path,
+    ) -> None:
+        self._source, self._size, self._sink, self._folder = source, size, sink, folder
+        self._pool, self._backlog = pool, backlog
+        self._next, self._stop = pictures.start, pictures.stop
+        self._pending: deque[Future[None]] = deque()
+        self._earlier_field: Tensor | None = None
+
+    @torch.no_grad()
+    def write(self, picture: Picture) -> None:
+        """The picture's tensors are not kept, so the caller may reuse them."""
+        self._require_fit(picture)
+        source = self._source
+        self._next += 1
+        layers = picture.rgb.float()
+        if picture.alpha is not None:
+            layers = torch.cat([layers, self._enlarged(picture.alpha.to(layers))])
+        layers = source.orientation.stored(layers.contiguous())
+        if source.first_field is not None:
+            if self._earlier_field is None:
+                self._earlier_field = layers.clone()
+                return
+            layers, self._earlier_field = weave(self._earlier_field, layers, source.first_field), None
+        position = picture.index // source.pictures_per_output_frame
+        job = self._sink(position, layers[:3], layers[3:] if len(layers) > 3 else None)
+        self._pending.append(self._pool.submit(job))
+        self._wait(self._backlog)
+
+    def finish(self) -> None:
+        if self._next != self._stop:
+            raise RuntimeError(f"pictures {self._next} to {self._stop - 1} were never written")
+        self._wait(0)
+
+    def _wait(self, backlog: int) -> None:
+        with writing_errors(self._folder):
+            while len(self._pending) > backlog:
+                self._pending.popleft().result()
+
+    def _require_fit(self, picture: Picture) -> None:
+        if picture.index != self._next or picture.index >= self._stop:
+            raise ValueError(f"picture {picture.index} came when {self._next} was next, of {self._stop}")
+        if picture.rgb.shape != (3, self._size[1], self._size[0]):
+            raise ValueError(f"a picture shaped {tuple(picture.rgb.shape)} does not fit the size {self._size}")
+        # One NaN or infinity spoils the sum, which is the cheapest pass over the picture.
+        if not picture.rgb.sum(dtype=torch.float32).isfinite():
+            raise VidsslError(
+                f"Frame {self._source.frame_number(picture.index)} came out with NaN or infinite values, "
+                "so nothing was written. Run again with another --seed, or with --device cpu."
+            )
+
+    def _enlarged(self, alpha: Tensor) -> Tensor:
+        width, height = self._size
+        if alpha.shape[1:] == (height, width):
+            return alpha
+        return functional.interpolate(alpha[None], (height, width), mode="bicubic")[0].clamp(0, 1)

@@ -1,0 +1,161 @@
+"""The one pass over a whole video, which finds its frames, their times, and any damage."""
+
+import heapq
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from vidssl.errors import VidsslError
+from vidssl.media.demuxing import open_container
+from vidssl.media.probing import VideoFacts
+
+# Containers whose header states a duration. The others' is measured from the file's end, or guessed.
+_STATE_THEIR_DURATION = ("matroska", "mov", "mxf", "flv", "asf")
+
+
+@dataclass
+class FrameIndex:
+    """Lists with an entry for each frame, in display order. Times are in the stream's time base."""
+
+    times: list[int] = field(default_factory=list)
+    """Strictly rising, with one more entry for the end of the last frame."""
+    fingerprints: list[int] = field(default_factory=list)
+    keyframes: list[int] = field(default_factory=lambda: [0])
+    """The frames that a seek may land on."""
+    stand_ins: dict[int, int] = field(default_factory=dict)
+    """For each frame that cannot be decoded, the frame that holds its slot."""
+    damage: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.fingerprints)
+
+
+def fingerprint(frame: av.VideoFrame) -> int:
+    """A checksum of some rows: enough to tell that a seek delivered the frame that the scan saw."""
+    plane = frame.planes[0]
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+    return zlib.crc32(rows[::7, : plane.width].tobytes())
+
+
+def start_decoder(container: InputContainer, facts: VideoFacts) -> av.VideoStream:
+    stream = container.streams[facts.stream_index]
+    assert isinstance(stream, av.VideoStream)
+    # Frame threads report errors late and lose the frames beside them; slices do neither.
+    stream.codec_context.thread_type = "SLICE"
+    return stream
+
+
+class Scanner:
+    """Iterate to get each frame. `index` is complete afterwards."""
+
+    def __init__(self, path: Path, facts: VideoFacts) -> None:
+        self.index = FrameIndex()
+        self._path, self._facts = path, facts
+        self._stamps: list[int | None] = []
+        self._awaited: list[int] = []
+        self._previous: av.VideoFrame | None = None
+        self._packets = 0
+        self._latest = 0.0
+
+    def __iter__(self) -> Iterator[av.VideoFrame]:
+        with open_container(self._path) as container:
+            stream = start_decoder(container, self._facts)
+            try:
+                for packet in container.demux():
+                    if packet.pts is not None:
+                        self._latest = max(
+                            self._latest, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                        )
+                    if packet.stream is stream:
+                        yield from self._decode(packet)
+            except av.FFmpegError:
+                self._note_damage()
+            if self._is_cut_short(container, stream):
+                self._note_damage("cut short")
+        self._settle_times()
+
+    def _decode(self, packet: "av.Packet[av.VideoStream]") -> Iterator[av.VideoFrame]:
+        self._packets += bool(packet.size)
+        if packet.pts is not None and not packet.is_discard:
+            heapq.heappush(self._awaited, packet.pts)
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            frames = []
+            if self._previous is not None or packet.is_keyframe:
+                self._note_damage(time=packet.pts)
+        if packet.is_corrupt:
+            self._note_damage(time=packet.pts)
+        for frame in frames:
+            yield from self._hold_slots_before(frame.pts)
+            if frame.is_corrupt:
+                self._note_damage()
+            if frame.key_frame and self._stamps:
+                self.index.keyframes.append(len(self.index))
+            self._add(frame.pts, fingerprint(frame))
+            self._previous = frame
+            yield frame
+
+    def _hold_slots_before(self, time: int | None) -> Iterator[av.VideoFrame]:
+        """Repeat the last good frame for each one lost, so that later frames keep their numbers."""
+        while self._awaited and time is not None and self._awaited[0] <= time:
+            lost = heapq.heappop(self._awaited)
+            # Sound streams have packets without frames too, such as second fields.
+            if self.index.damage and self._previous is not None and (self._stamps[-1] or 0) < lost < time:
+                last = len(self.index) - 1
+                self.index.stand_ins[last + 1] = self.index.stand_ins.get(last, last)
+                self._add(lost, 0)
+                yield self._previous
+
+    def _add(self, stamp: int | None, checksum: int) -> None:
+        self._stamps.append(stamp)
+        self.index.fingerprints.append(checksum)
+
+    def _note_damage(self, kind: str = "damaged", time: int | None = None) -> None:
+        still_in_decoder = 0 if time is None else sum(awaited < time for awaited in self._awaited)
+        self.index.damage = self.index.damage or f"{kind} at frame {len(self.index) + still_in_decoder}"
+
+    def _is_cut_short(self, container: InputContainer, stream: av.VideoStream) -> bool:
+        kind = container.format.name.split(",")[0]
+        if kind == "mov" and self._packets < len(stream.index_entries):
+            return True
+        if kind == "avi":
+            return self._latest < (stream.frames - 2) * self._facts.time_base
+        if kind not in _STATE_THEIR_DURATION or container.duration is None:
+            return False
+        # Headers round, and some count a last frame or an edit for longer than its packets do.
+        slack = 1.0 if kind in ("mov", "flv", "asf") else max(0.1, 1.5 / self._facts.rate)
+        return self._latest < container.duration / av.time_base - slack
+
+    def _settle_times(self) -> None:
+        step = 1 / (self._facts.rate * self._facts.time_base)
+        stamps = [stamp for stamp in self._stamps if stamp is not None]
+        if len(stamps) < len(self._stamps):
+            times = [round(step * number) + min(stamps, default=0) for number in range(len(self._stamps))]
+        else:
+            times = self._in_order(stamps)
+        last_duration = self._previous.duration if self._previous is not None else 0
+        self.index.times = [*times, times[-1] + (last_duration or max(1, round(step)))]
+        if times != self._stamps:
+            self.index.keyframes = [0]
+
+    def _in_order(self, stamps: list[int]) -> list[int]:
+        """AVI stamps frames in coded order, and some muxers give two frames one time."""
+        reordering = max(Fraction(1, 2), 8 / self._facts.rate) / self._facts.time_base
+        for number, (earlier, later) in enumerate(pairwise(stamps), 1):
+            if earlier - later > reordering:
+                raise VidsslError(
+                    f"The clock of {self._path} jumps back at frame {number}, as when recordings are joined. "
+                    "Remux it first: ffmpeg -i INPUT -map 0 -c copy OUTPUT.mkv"
+                )
+        times = sorted(stamps)
+        for number in range(1, len(times)):
+            times[number] = max(times[number], times[number - 1] + 1)
+        return times

@@ -1,0 +1,114 @@
+"""Exact random access to the frames of a scanned video."""
+
+import threading
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from vidssl.errors import VidsslError
+from vidssl.media.cache import FrameCache
+from vidssl.media.demuxing import open_container
+from vidssl.media.probing import VideoFacts
+from vidssl.media.scanning import FrameIndex, fingerprint, start_decoder
+
+_IDLE_DECODERS = 3
+# Decoding this many frames too many is cheaper than a seek.
+_SHORT_GAP = 2
+
+
+class _Decoder:
+    def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
+        self._container = open_container(path)
+        self._stream = start_decoder(self._container, facts)
+        self._index = index
+        self._frames = _decode(self._container, self._stream)
+        self.position = 0
+        """The frame that comes next."""
+        self.has_sought = False
+
+    def seek(self, keyframe: int) -> None:
+        if self.position == 0:
+            # H.264 decoders work round old encoders' bugs only once they have seen the first frame's version note.
+            next(self._frames, None)
+        self.position, self.has_sought = keyframe, True
+        self._frames = iter(())
+        with suppress(av.FFmpegError):
+            self._container.seek(self._index.times[keyframe], stream=self._stream)
+            self._frames = _decode(self._container, self._stream)
+
+    def decode_through(self, last: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Numbered frames up to `last`, leaving out any that differ from what the scan saw."""
+        index = self._index
+        for frame in self._frames:
+            number = bisect_left(index.times, frame.pts or 0) if self.has_sought else self.position
+            while number in index.stand_ins:
+                number += 1
+            self.position = number + 1
+            # Concealment of damage need not repeat, so a plain pass over a damaged file is taken on trust.
+            trusted = index.damage and not self.has_sought
+            if number < len(index) and (trusted or fingerprint(frame) == index.fingerprints[number]):
+                yield number, frame
+            if number >= last:
+                return
+
+
+def _decode(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    for packet in container.demux(stream):
+        with suppress(av.FFmpegError):  # The scan has reported it.
+            yield from packet.decode()
+
+
+class FrameSeeker:
+    """Frames by number, from any thread. Idle decoders are kept, so reading on costs no seek."""
+
+    def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
+        self._path, self._facts, self._index = path, facts, index
+        self._cache: FrameCache[av.VideoFrame] = FrameCache()
+        self._idle: list[_Decoder] = []
+        self._lock = threading.Lock()
+
+    def frame(self, number: int) -> av.VideoFrame:
+        number = self._index.stand_ins.get(number, number)
+        if (frame := self._cache.get(number)) is not None:
+            return frame
+        for decoder in self._attempts(number):
+            for delivered, frame in decoder.decode_through(number):
+                frame = conform(frame, self._facts)
+                self._cache.put(delivered, frame, sum(plane.buffer_size for plane in frame.planes))
+                if delivered == number:
+                    with self._lock:
+                        self._idle = [*self._idle, decoder][-_IDLE_DECODERS:]
+                    return frame
+        raise VidsslError(f"Frame {number} of {self._path} has changed since it was scanned. Run again.")
+
+    def _attempts(self, number: int) -> Iterator[_Decoder]:
+        """Decoders placed ever further before a frame, since a seek may overshoot or land on a false keyframe."""
+        keyframes = self._index.keyframes
+        nearest = bisect_right(keyframes, number) - 1
+        with self._lock:
+            on_the_way = [idle for idle in self._idle if keyframes[nearest] - _SHORT_GAP <= idle.position <= number]
+            decoder = max(on_the_way, key=lambda idle: idle.position, default=None)
+            if decoder is None and nearest and len(self._idle) == _IDLE_DECODERS:
+                decoder = self._idle[0]
+            if decoder is not None:
+                self._idle.remove(decoder)
+        if decoder is not None and on_the_way:
+            yield decoder
+        further = 1
+        while nearest > 0:
+            decoder = decoder or _Decoder(self._path, self._facts, self._index)
+            decoder.seek(keyframes[nearest])
+            yield decoder
+            nearest, further = nearest - further, further * 2
+        yield _Decoder(self._path, self._facts, self._index)
+
+
+def conform(frame: av.VideoFrame, facts: VideoFacts) -> av.VideoFrame:
+    """In the video's planar layout, and at the size of its first frame."""
+    name = facts.signal.layout.name
+    if frame.format.name.replace("yuvj", "yuv") == name and (frame.width, frame.height) == facts.size:
+        return frame
+    return frame.reformat(*facts.size, name, interpolation="BICUBIC", threads=1)

@@ -1,0 +1,91 @@
+"""An output that is numbered image files, or one still."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vidssl.errors import VidsslError
+from vidssl.media.icc import convert_profile
+from vidssl.media.image_files import read_header, read_image
+from vidssl.media.image_writing import image_storage, to_pixels, write_image
+from vidssl.media.numbering import Pattern
+from vidssl.media.options import WriteOptions
+from vidssl.media.output import FrameSink, Job, OutputPlan
+from vidssl.media.source import Source, Storage
+
+# Of the uncompressed size.
+_TYPICAL_SIZE = {".dpx": 1.07}
+
+
+class SequencePlan(OutputPlan):
+    _threads = min(8, os.cpu_count() or 1)
+
+    def __init__(self, source: Source, path: Path, options: WriteOptions, frames: range | None, colour: bool) -> None:
+        super().__init__(source, path, options, frames)
+        self._pattern, self._suffix, self._colour = Pattern.parse(path), path.suffix.lower(), colour
+
+    def existing_files(self) -> list[Path]:
+        """Those that could be written over, or mistaken for frames of the output."""
+        if self._pattern is None:
+            return [self.path] if os.path.lexists(self.path) else []
+        existing = self._pattern.existing()
+        if self._frames is None:
+            return list(existing.values())
+        return [file for number, file in existing.items() if number in self._numbers]
+
+    def estimated_bytes(self, size: tuple[int, int]) -> int:
+        storage = self._storage
+        samples = self._frame_count * size[0] * size[1] * ((1 if storage.grey else 3) + storage.alpha)
+        return round(samples * storage.depth / 8 * _TYPICAL_SIZE.get(self._suffix, 0.6))
+
+    def check(self, size: tuple[int, int]) -> None:
+        super().check(size)
+        if self._pattern is None and self._frame_count > 1:
+            raise needs_numbers(self.path)
+
+    @property
+    def _storage(self) -> Storage:
+        storage = self._source.storage
+        if storage.grey and self._colour:
+            storage = replace(storage, grey=False, icc_profile=None)
+        return image_storage(self._suffix, storage)
+
+    @property
+    def _numbers(self) -> range:
+        first = self._source.first_number + self._pictures.start // self._source.pictures_per_output_frame
+        return range(first, first + self._frame_count)
+
+    @contextmanager
+    def _sink(self, folder: Path, size: tuple[int, int]) -> Iterator[FrameSink]:
+        source, storage, originals = self._source, self._storage, self._source.files()
+        same_kind = originals[0].suffix.lower() == self._suffix
+
+        def file(number: int) -> Path:
+            return folder / (self._pattern.file(number) if self._pattern else self.path).name
+
+        def save(position: int, pixels: NDArray[Any]) -> None:
+            header = read_header(originals[position]) if same_kind else None
+            write_image(file(source.first_number + position), pixels, storage, float(source.pixel_aspect), header)
+
+        def convert(position: int, rgb: Tensor, alpha: Tensor | None) -> Job:
+            if not source.storage.grey:
+                rgb = convert_profile(originals[0], rgb, source.storage.icc_profile, storage)
+            alpha = None if alpha is None else source.orientation.upright(alpha)
+            return partial(save, position, to_pixels(source.orientation.upright(rgb), alpha, storage, self._suffix))
+
+        yield convert
+        for number in self._numbers:
+            read_header(file(number))
+        # A disk that filled up unnoticed shows in the last frame.
+        read_image(file(self._numbers[-1]))
+
+
+def needs_numbers(path: Path) -> VidsslError:
+    return VidsslError(f"{path} names one image, but there are several frames. Use -o {path.stem}_%06d{path.suffix}.")
