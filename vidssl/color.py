@@ -19,7 +19,7 @@ _LOG_BLACK: float = 10 ** ((95 - _LOG_WHITE) / _LOG_DECADE)
 # The matrices are written as sums: a matrix product would lose bits under autocast or TF32.
 def rgb_to_luma(rgb: Tensor, weights: LumaWeights) -> Tensor:
     """(..., 1, H, W)."""
-    red, green, blue = rgb.split(1, dim=-3)
+    red, green, blue = torch.split(rgb, 1, dim=-3)
     return (red * weights[0]).add_(green, alpha=weights[1]).add_(blue, alpha=weights[2])
 
 

@@ -31,8 +31,6 @@ def choose(source: Source, container: Container | None, options: WriteOptions, c
     codecs = [options.codec] if options.codec else preferred_codecs(source)
     if container is None:
         suffixes = dict.fromkeys([source.path.suffix.lower(), ".mp4", ".mov", ".mkv"])
-        if codecs[0] == "ffv1" and source.path.suffix.lower() != ".mov":
-            suffixes = dict.fromkeys([".mkv", *suffixes])
         candidates = [CONTAINERS[s] for s in suffixes if s in CONTAINERS and codecs[0] in CONTAINERS[s].codecs]
     else:
         candidates = [container]
@@ -61,8 +59,6 @@ def _format(
         raise VidsslError(f"{codec.name} cannot keep the fields of interlaced video. Use --codec h264, prores or ffv1.")
     if source.orientation != Orientation() and not container.has_display_matrix:
         raise VidsslError(f"{suffix} cannot hold the rotation of {source.path.name}. Write a .mov or .mkv with -o.")
-    if source.pixel_aspect != 1 and suffix == ".mkv" and codec.name in ("prores", "dnxhr"):
-        raise VidsslError(f"{codec.name} in .mkv loses the pixel aspect of {source.path.name}. Write a .mov with -o.")
     is_xq = isinstance(source, VideoSource) and source.facts.profile == "XQ"
     return VideoFormat(source, container, codec, options.quality or ("master" if is_xq else "high"), colour)
 

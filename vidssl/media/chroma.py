@@ -53,7 +53,7 @@ def fit(samples: Tensor, dim: int, length: int) -> Tensor:
 
 
 def _alternate(samples: Tensor, dim: int) -> tuple[Tensor, ...]:
-    return samples.unflatten(dim, (-1, 2)).unbind(dim)
+    return torch.unflatten(samples, dim, (-1, 2)).unbind(dim)
 
 
 def _midpoints(samples: Tensor, dim: int) -> Tensor:

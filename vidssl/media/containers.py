@@ -28,8 +28,8 @@ CONTAINERS = {
     for container in (
         Container(".mp4", "mp4", ("h264", "hevc", "av1")),
         Container(".m4v", "mp4", ("h264", "hevc", "av1")),
-        Container(".mov", "mov", ("prores", "h264", "hevc", "dnxhr", "ffv1")),
-        Container(".mkv", "matroska", ("ffv1", "h264", "hevc", "av1", "prores", "dnxhr")),
+        Container(".mov", "mov", ("prores", "h264", "hevc", "dnxhr")),
+        Container(".mkv", "matroska", ("ffv1", "h264", "hevc", "av1", "prores")),
         Container(".mxf", "mxf", ("prores", "dnxhr", "h264", "ffv1")),
         Container(".webm", "webm", ("av1",)),
         Container(".ts", "mpegts", ("h264", "hevc")),

@@ -97,25 +97,26 @@ class TrackCopier:
 
     def _trimmed(self, packet: "av.Packet[Any]") -> "av.Packet[Any] | None":
         stream, start, end = packet.stream, self._timeline.start, self._timeline.end
-        if packet.pts is None or stream.disposition & Disposition.attached_pic:
+        pts = packet.dts if packet.pts is None else packet.pts
+        if pts is None or stream.disposition & Disposition.attached_pic:
             return packet
         if start is None or end is None:
-            hidden = packet.is_discard and (packet.pts > 0 or not self._kind.has_edit_lists)
-            return None if hidden else packet
+            primes = pts < 0 and (self._kind.has_edit_lists or -pts * packet.time_base <= _PRE_ROLL)
+            return None if packet.is_discard and not primes else packet
         first, stop = round(start / packet.time_base), round(end / packet.time_base)
-        begins, ends = max(packet.pts, first), min(packet.pts + (packet.duration or 1), stop)
+        begins, ends = max(pts, first), min(pts + (packet.duration or 1), stop)
         if stream.type == "subtitle" or stream.name.startswith("pcm_"):
             if begins >= ends:
                 return None
             if stream.type == "audio":
-                packet = _cut_samples(packet, begins, ends)
+                packet = _cut_samples(packet, pts, begins, ends)
             packet.pts = packet.dts = begins - first
             packet.duration = ends - begins
             return packet
         pre_roll = _PRE_ROLL / packet.time_base if self._kind.has_edit_lists else 0
-        if not first - pre_roll <= packet.pts < stop:
+        if not first - pre_roll <= pts < stop:
             return None
-        packet.pts -= first
+        packet.pts = pts - first
         packet.dts = None if packet.dts is None else packet.dts - first
         return packet
 
@@ -132,9 +133,9 @@ class TrackCopier:
         return kept
 
 
-def _cut_samples(packet: "av.Packet[Any]", begins: int, ends: int) -> "av.Packet[Any]":
+def _cut_samples(packet: "av.Packet[Any]", pts: int, begins: int, ends: int) -> "av.Packet[Any]":
     """Uncompressed sound is cut to the sample."""
-    sound, pts = packet.stream.codec_context, packet.pts or 0
+    sound = packet.stream.codec_context
     bits = re.fullmatch(r"pcm_[suf](\d+)([lb]e)?", sound.name)
     if bits is None or (begins, ends) == (pts, pts + (packet.duration or 1)):
         return packet

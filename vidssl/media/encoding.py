@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.codec.context import Flags
@@ -12,7 +12,8 @@ from av.container import InputContainer, OutputContainer
 from vidssl import color
 from vidssl.media.containers import Container
 from vidssl.media.copying import lasting_tags
-from vidssl.media.encoder_options import CARRY_MASTERING_DATA, MASTERING_DATA, encoder_options
+from vidssl.media.demuxing import main_video
+from vidssl.media.encoder_options import MASTERING_DATA, encoder_options
 from vidssl.media.filters import FilterChain
 from vidssl.media.pixel_layout import Planes
 from vidssl.media.source import UNTAGGED, Source
@@ -49,6 +50,9 @@ class VideoFormat:
             matrix = MATRIX_CODES["bt2020" if source.storage.primaries == 9 else "bt709"]
             return Signal(layout, matrix, layout.family == "gray", interlaced=interlaced)
         signal = replace(source.facts.signal, layout=layout, interlaced=interlaced)
+        own_halvings = source.facts.signal.layout.halvings
+        if self.codec.name != "ffv1" and not layout.halvings == own_halvings == (1, 1):
+            signal = replace(signal, siting="left")  # Lossy codecs can state another siting only for 4:2:0.
         # These two have no flag for full range.
         return replace(signal, full_range=False) if self.codec.name in ("prores", "dnxhr") else signal
 
@@ -68,7 +72,11 @@ class VideoFormat:
     @property
     def mastering_data_in_container(self) -> bool:
         """Whether there is HDR10 mastering data that the codec's own stream has no place for."""
-        return self.codec.name not in CARRY_MASTERING_DATA and any(kind in self.side_data for kind in MASTERING_DATA)
+        return self.codec.bare and any(kind in self.side_data for kind in MASTERING_DATA)
+
+    @property
+    def keeps_codec(self) -> bool:
+        return isinstance(self.source, VideoSource) and self.source.facts.codec == self.codec.encoder
 
 
 class VideoEncoder:
@@ -86,8 +94,10 @@ class VideoEncoder:
         self._marker: FilterChain | None = None
         self._count = 0
         self._aspect = 1 / source.pixel_aspect if source.orientation.transposed else source.pixel_aspect
+        stored_size = source.orientation.turn_size(size)
+        self.display_aspect = Fraction(*stored_size) * self._aspect
         self.stream = self._add_stream(output, original)
-        self._configure(self.stream.codec_context, source.orientation.turn_size(size))
+        self._configure(self.stream.codec_context, stored_size)
         if isinstance(source, VideoSource) and (matrix := source.facts.display_matrix):
             scale = Fraction(size[0], source.size[0])
             shift = [max(-(2**31), min(round(offset * scale), 2**31 - 1)) for offset in matrix[6:8]]
@@ -103,11 +113,14 @@ class VideoEncoder:
         return packets
 
     def _add_stream(self, output: OutputContainer, original: InputContainer | None) -> av.VideoStream:
-        source = self._chosen.source
-        stream = output.add_stream(self._chosen.codec.encoder)
-        assert isinstance(stream, av.VideoStream)
-        if original is not None and isinstance(source, VideoSource):
-            track = original.streams[source.facts.stream_index]
+        chosen, track = self._chosen, None if original is None else main_video(original)
+        if track is not None and chosen.mastering_data_in_container and chosen.keeps_codec:
+            # A template is PyAV's only way to hand mastering data to the container.
+            stream = output.add_stream_from_template(track, opaque=False)
+            stream.codec_context.flags = 0
+        else:
+            stream = cast(av.VideoStream, output.add_stream(chosen.codec.encoder))
+        if track is not None:
             stream.metadata.update(lasting_tags(track.metadata))
             stream.disposition = track.disposition
         stream.time_base = self._timeline.time_base
@@ -130,10 +143,20 @@ class VideoEncoder:
         context.options = encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data)
         if layout.family == "yuv" and any(layout.halvings):
             context.options["chroma_sample_location"] = self._signal.siting
+        if not self._can_reorder():
+            context.max_b_frames = 0
         os.environ.setdefault("SVT_LOG", "0")  # SVT-AV1 has no other switch for its banner.
         context.open()
         if context.options:
             raise RuntimeError(f"{context.name} ignored the options {context.options}")
+
+    def _can_reorder(self) -> bool:
+        times = self._timeline.times
+        # x265 invents decoding times for clips shorter than its reordering.
+        if self._chosen.codec.name == "hevc" and len(times) <= 3:
+            return False
+        # Reordered frames are decoded early, and MPEG-TS has no times before 0: it would shift every track.
+        return self._chosen.container.muxer != "mpegts" or times[0] >= times[min(2, len(times) - 1)] - times[0]
 
     def _tag(self, target: av.VideoCodecContext | av.VideoFrame) -> None:
         source = self._chosen.source

@@ -73,7 +73,7 @@ def _transform(values: Tensor, profile: bytes, to_xyz: bool) -> Tensor:
         image = oiio.ImageBufAlgo.ociofiletransform(image, str(file), unpremult=False, inverse=to_xyz)
     if image.has_error:
         raise VidsslError(f"An ICC profile cannot be applied ({' '.join(image.geterror().split())}). Export as sRGB.")
-    return to_tensor(list(image.get_pixels(oiio.FLOAT).transpose(2, 0, 1))).to(values.device)
+    return to_tensor(list(np.asarray(image.get_pixels(oiio.FLOAT)).transpose(2, 0, 1))).to(values.device)
 
 
 def _through_tables(path: Path, rgb: Tensor, profile: bytes) -> Tensor:

@@ -82,7 +82,7 @@ def read_image(path: Path) -> ImageFile:
         image = oiio.ImageBufAlgo.crop(image, image.roi_full)
     if image.orientation != 1:
         image = oiio.ImageBufAlgo.reorient(image)
-    pixels = image.get_pixels(sample)
+    pixels = np.asarray(image.get_pixels(sample))
     if (channels := picture_channels(spec)) != list(range(spec.nchannels)):
         pixels = pixels[..., channels]
     associated_tiff = path.suffix.lower().startswith(".tif") and not spec.get_int_attribute("oiio:UnassociatedAlpha")

@@ -18,6 +18,7 @@ from vidssl.media.source import UNTAGGED, Storage
 WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".dpx", ".exr")
 # These describe how the source file was laid out, not what it shows.
 _LAYOUT_ATTRIBUTES = ("oiio:", "tiff:", "png:", "openexr:", "ICCProfile", "Orientation", "compression", "planarconfig")
+_PNG_FILTER_UP = 32
 _LOSSLESS_EXR = ("none", "rle", "zip", "zips", "piz")
 
 
@@ -47,7 +48,7 @@ def to_pixels(rgb: Tensor, alpha: Tensor | None, storage: Storage, suffix: str) 
     codes = to_integers(values, storage.depth, 2**storage.depth - 1)
     if storage.depth in (10, 12):
         # OpenImageIO takes these as the top bits of 16.
-        return codes << (16 - storage.depth) | codes >> (2 * storage.depth - 16)
+        codes = codes << (16 - storage.depth) | codes >> (2 * storage.depth - 16)
     return codes
 
 
@@ -67,6 +68,7 @@ def write_image(
         spec.attribute("PixelAspectRatio", pixel_aspect)
     _describe_encoding(spec, path.suffix.lower(), storage, header)
     file = oiio.ImageOutput.create(path.suffix[1:].lower())
+    assert file is not None
     interleaved = np.stack(list(pixels), axis=-1)
     if not (file.open(str(path.absolute()), spec) and file.write_image(interleaved) and file.close()):
         raise OSError(" ".join(file.geterror().split()))
@@ -86,8 +88,10 @@ def _describe_encoding(spec: oiio.ImageSpec, suffix: str, storage: Storage, head
         if storage.space == "log" and header is None:
             spec.attribute("dpx:Transfer", "Logarithmic")
     elif suffix == ".png":
+        # A ninth of the default's time, for files a tenth larger.
+        spec.attribute("compression", "rle")
         spec.attribute("png:compressionLevel", 1)
-        spec.attribute("png:filter", 16)
+        spec.attribute("png:filter", _PNG_FILTER_UP)
         if storage.hdr or storage.primaries in (9, 12):
             transfer = 1 if storage.transfer == UNTAGGED else storage.transfer
             spec.attribute("CICP", oiio.TypeDesc("int[4]"), (storage.primaries, transfer, 0, 1))

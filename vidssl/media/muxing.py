@@ -3,7 +3,7 @@
 import io
 import math
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 
 import av
@@ -13,6 +13,7 @@ from av.container import InputContainer
 from vidssl.media.copying import TrackCopier, lasting_tags
 from vidssl.media.demuxing import local_url, main_video, open_container
 from vidssl.media.encoding import VideoEncoder, VideoFormat
+from vidssl.media.matroska_aspect import set_display_aspect
 from vidssl.media.pixel_layout import Planes
 from vidssl.media.timeline import Timeline
 from vidssl.media.tracks import codec_name
@@ -78,6 +79,9 @@ class VideoFile:
         if self._copier is not None:
             self._copier.copy_until(None)
         self._output.close()
+        if self._chosen.container.muxer == "matroska" and self._chosen.codec.bare:
+            with self._target.open("r+b") if isinstance(self._target, Path) else nullcontext(self._target) as file:
+                set_display_aspect(file, self._encoder.display_aspect)
         if isinstance(self._target, Path):
             written = open_container(self._target)
         else:
@@ -113,7 +117,8 @@ class VideoFile:
         if container.muxer == "mpegts":
             return {"mpegts_copyts": "1"}
         if container.muxer == "matroska":
-            return {"default_mode": "passthrough"}
+            # Sound that primes its decoder starts before 0; by default, every track would shift to make room.
+            return {"default_mode": "passthrough", "avoid_negative_ts": "disabled"}
         if not container.has_edit_lists:
             return {}
         # Edit lists, which hold each track's start, count in the movie's time scale: by default, milliseconds.

@@ -2,7 +2,6 @@
 
 import re
 import struct
-import threading
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +12,7 @@ from av.container import InputContainer
 
 from vidssl.errors import VidsslError
 from vidssl.media.demuxing import main_video, open_container
+from vidssl.media.ffmpeg_log import captured_log
 from vidssl.media.filters import FilterChain
 from vidssl.media.guards import require_sane_size
 from vidssl.media.options import ReadOptions
@@ -25,7 +25,6 @@ _LINEAR_TRANSFER, _BT2020_PRIMARIES, _RESERVED = 8, 9, (0, 3)
 _FIRST_FIELDS = {2: 0, 4: 0, 3: 1, 5: 1}
 # x264 and x265 record their settings in the first frame.
 _LOSSLESS_SETTINGS = re.compile(rb"rc=cqp mbtree=0 qp=0\b| lossless ")
-_log_level_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -110,13 +109,8 @@ def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream) 
 
 def _siting_and_first_field(frame: av.VideoFrame) -> tuple[str, int | None]:
     """PyAV exposes neither of these properties of a frame; the showinfo filter reports both."""
-    with _log_level_lock, av.logging.Capture() as logs:
-        level = av.logging.get_level()
-        av.logging.set_level(av.logging.INFO)
-        try:
-            FilterChain(frame, "showinfo=checksum=0").push(frame)
-        finally:
-            av.logging.set_level(level)
+    with captured_log(av.logging.INFO) as logs:
+        FilterChain(frame, "showinfo=checksum=0").push(frame)
     report = dict(re.findall(r" (cl|i):(\w+)", "".join(message for _, _, message in logs)))
     return report["cl"].replace("unspecified", "left"), {"T": 0, "B": 1}.get(report["i"])
 

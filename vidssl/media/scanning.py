@@ -7,17 +7,21 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import av
+import av.logging
 import numpy as np
 from av.container import InputContainer
 
 from vidssl.errors import VidsslError
 from vidssl.media.demuxing import open_container
+from vidssl.media.ffmpeg_log import captured_log
+from vidssl.media.filters import FilterChain
 from vidssl.media.probing import VideoFacts
 
-# Containers whose header states a duration. The others' is measured from the file's end, or guessed.
-_STATE_THEIR_DURATION = ("matroska", "mov", "mxf", "flv", "asf")
+# Containers that show a missing end only by their stated duration, and the seconds by which that may be out.
+_DURATION_SLACK = {"mxf": 0.1, "flv": 1.0, "asf": 1.0}
 
 
 @dataclass
@@ -37,18 +41,26 @@ class FrameIndex:
         return len(self.fingerprints)
 
 
+def top_down(frame: av.VideoFrame) -> av.VideoFrame:
+    """Uncompressed AVI stores its rows from the bottom up, and PyAV's buffer then runs off the end of the plane."""
+    return FilterChain(frame, "copy").push(frame)[0] if frame.planes[0].line_size < 0 else frame
+
+
 def fingerprint(frame: av.VideoFrame) -> int:
     """A checksum of some rows: enough to tell that a seek delivered the frame that the scan saw."""
-    plane = frame.planes[0]
+    plane = top_down(frame).planes[0]
     rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
     return zlib.crc32(rows[::7, : plane.width].tobytes())
 
 
-def start_decoder(container: InputContainer, facts: VideoFacts) -> av.VideoStream:
+def start_decoder(container: InputContainer, facts: VideoFacts, known_sound: bool = False) -> av.VideoStream:
     stream = container.streams[facts.stream_index]
     assert isinstance(stream, av.VideoStream)
-    # Frame threads report errors late and lose the frames beside them; slices do neither.
-    stream.codec_context.thread_type = "SLICE"
+    context = stream.codec_context
+    # Frame threads report errors late and lose the frames beside them, and read far ahead of a single frame.
+    context.thread_type = "AUTO" if known_sound and not context.codec.intra_only else "SLICE"
+    if context.codec.intra_only:
+        context.options["err_detect"] = "explode"  # Motion JPEG otherwise conceals damage without a sign.
     return stream
 
 
@@ -63,12 +75,13 @@ class Scanner:
         self._previous: av.VideoFrame | None = None
         self._packets = 0
         self._latest = 0.0
+        self._ended_early = False
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
         with open_container(self._path) as container:
             stream = start_decoder(container, self._facts)
             try:
-                for packet in container.demux():
+                for packet in self._demux(container):
                     if packet.pts is not None:
                         self._latest = max(
                             self._latest, float((packet.pts + (packet.duration or 0)) * packet.time_base)
@@ -81,9 +94,26 @@ class Scanner:
                 self._note_damage("cut short")
         self._settle_times()
 
-    def _decode(self, packet: "av.Packet[av.VideoStream]") -> Iterator[av.VideoFrame]:
+    def _demux(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
+        packets = container.demux()
+        while True:
+            with captured_log(av.logging.ERROR) as errors:
+                packet = next(packets, None)
+            if packet is None:
+                return
+            # Matroska's demuxer stops or skips to the next readable cluster, and says so only in the log.
+            if any("matroska" in component for _, component, _ in errors):
+                if packet.size:
+                    self._note_damage(time=packet.pts)
+                else:
+                    self._ended_early = True
+            yield packet
+
+    def _decode(self, packet: "av.Packet[Any]") -> Iterator[av.VideoFrame]:
         self._packets += bool(packet.size)
-        if packet.pts is not None and not packet.is_discard:
+        # AVI's stamps are in coded order, and tell nothing of a reordered frame.
+        placed = self._facts.container != "avi" or not packet.stream.codec_context.has_b_frames
+        if packet.pts is not None and placed and not packet.is_discard:
             heapq.heappush(self._awaited, packet.pts)
         try:
             frames = packet.decode()
@@ -124,15 +154,13 @@ class Scanner:
 
     def _is_cut_short(self, container: InputContainer, stream: av.VideoStream) -> bool:
         kind = container.format.name.split(",")[0]
-        if kind == "mov" and self._packets < len(stream.index_entries):
-            return True
+        if kind == "mov":
+            return self._packets < sum(entry.size > 0 for entry in stream.index_entries)
         if kind == "avi":
             return self._latest < (stream.frames - 2) * self._facts.time_base
-        if kind not in _STATE_THEIR_DURATION or container.duration is None:
-            return False
-        # Headers round, and some count a last frame or an edit for longer than its packets do.
-        slack = 1.0 if kind in ("mov", "flv", "asf") else max(0.1, 1.5 / self._facts.rate)
-        return self._latest < container.duration / av.time_base - slack
+        if kind in _DURATION_SLACK and container.duration:
+            return self._latest < container.duration / av.time_base - _DURATION_SLACK[kind]
+        return self._ended_early
 
     def _settle_times(self) -> None:
         step = 1 / (self._facts.rate * self._facts.time_base)

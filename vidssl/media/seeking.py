@@ -12,7 +12,7 @@ from vidssl.errors import VidsslError
 from vidssl.media.cache import FrameCache
 from vidssl.media.demuxing import open_container
 from vidssl.media.probing import VideoFacts
-from vidssl.media.scanning import FrameIndex, fingerprint, start_decoder
+from vidssl.media.scanning import FrameIndex, fingerprint, start_decoder, top_down
 
 _IDLE_DECODERS = 3
 # Decoding this many frames too many is cheaper than a seek.
@@ -22,7 +22,7 @@ _SHORT_GAP = 2
 class _Decoder:
     def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
         self._container = open_container(path)
-        self._stream = start_decoder(self._container, facts)
+        self._stream = start_decoder(self._container, facts, known_sound=not index.damage)
         self._index = index
         self._frames = _decode(self._container, self._stream)
         self.position = 0
@@ -47,9 +47,8 @@ class _Decoder:
             while number in index.stand_ins:
                 number += 1
             self.position = number + 1
-            # Concealment of damage need not repeat, so a plain pass over a damaged file is taken on trust.
-            trusted = index.damage and not self.has_sought
-            if number < len(index) and (trusted or fingerprint(frame) == index.fingerprints[number]):
+            # A pass from the start is taken on trust: a decoder need not conceal damage the same way twice.
+            if number < len(index) and (not self.has_sought or fingerprint(frame) == index.fingerprints[number]):
                 yield number, frame
             if number >= last:
                 return
@@ -110,5 +109,5 @@ def conform(frame: av.VideoFrame, facts: VideoFacts) -> av.VideoFrame:
     """In the video's planar layout, and at the size of its first frame."""
     name = facts.signal.layout.name
     if frame.format.name.replace("yuvj", "yuv") == name and (frame.width, frame.height) == facts.size:
-        return frame
+        return top_down(frame)
     return frame.reformat(*facts.size, name, interpolation="BICUBIC", threads=1)

@@ -15,6 +15,7 @@ from vidssl.media.cache import FrameCache
 from vidssl.media.image_files import ImageFile, picture_channels, read_header, read_image
 from vidssl.media.numbering import Pattern
 from vidssl.media.options import ReadOptions
+from vidssl.media.rates import standard_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.source import Notice, Picture, Source
 
@@ -32,6 +33,8 @@ class SequenceSource(Source):
         header, first = read_header(self._files[0]), read_image(self._files[0])
         self.size = first.pixels.shape[1], first.pixels.shape[0]
         self.storage = replace(first.storage, space=options.input_space or first.storage.space)
+        if (self.storage.icc_profile or b"")[16:20] == b"CMYK":  # It does not describe the RGB that is read.
+            self.storage = replace(self.storage, icc_profile=None)
         self.pixel_aspect = Fraction(header.get_float_attribute("PixelAspectRatio", 1) or 1).limit_denominator(1000)
         self.stated_rate = options.fps or _rate(header)
         self.rate = self.stated_rate or DEFAULT_RATE
@@ -88,9 +91,7 @@ def _rate(header: oiio.ImageSpec) -> Fraction | None:
     if (exact := header.getattribute("FramesPerSecond")) and isinstance(exact, tuple) and all(exact):
         return Fraction(*exact)
     rate = header.get_float_attribute("dpx:FrameRate")
-    if not 1 <= rate <= 1000:
-        return None
-    return Fraction(round(rate)) if abs(rate - round(rate)) < 0.005 else Fraction(round(rate * 1.001) * 1000, 1001)
+    return standard_rate(rate) if 1 <= rate <= 1000 else None
 
 
 def _timecode(header: oiio.ImageSpec) -> str | None:

@@ -19,6 +19,7 @@ from vidssl.media.numbering import Pattern
 from vidssl.media.options import WriteOptions
 from vidssl.media.output import FrameSink, Job, OutputPlan
 from vidssl.media.source import Source, Storage
+from vidssl.media.staging import writing_errors
 
 # Of the uncompressed size.
 _TYPICAL_SIZE = {".dpx": 1.07}
@@ -49,6 +50,11 @@ class SequencePlan(OutputPlan):
         super().check(size)
         if self._pattern is None and self._frame_count > 1:
             raise needs_numbers(self.path)
+        if self._pattern and self._frames is None and (stale := self._pattern.existing().keys() - set(self._numbers)):
+            raise VidsslError(
+                f"{self._pattern.file(min(stale))} would be left among the new frames. "
+                "Remove the old sequence, or choose another folder with -o."
+            )
 
     @property
     def _storage(self) -> Storage:
@@ -81,10 +87,14 @@ class SequencePlan(OutputPlan):
             return partial(save, position, to_pixels(source.orientation.upright(rgb), alpha, storage, self._suffix))
 
         yield convert
-        for number in self._numbers:
-            read_header(file(number))
-        # A disk that filled up unnoticed shows in the last frame.
-        read_image(file(self._numbers[-1]))
+        try:
+            for number in self._numbers:
+                read_header(file(number))
+            # Some writers miss a full disk when they close a file. The next file fails, unless there is none.
+            read_image(file(self._numbers[-1]))
+        except VidsslError as error:
+            with writing_errors(self.path.parent):
+                raise OSError("a frame does not read back") from error
 
 
 def needs_numbers(path: Path) -> VidsslError:

@@ -42,7 +42,11 @@ def still_suffix(source: Source) -> str:
     """The kind of file that holds one of the source's pictures without loss."""
     if (own := source.files()[0].suffix.lower()) in WRITABLE_SUFFIXES:
         return own
-    return ".exr" if source.storage.floating or source.storage.space != "display" else ".png"
+    return (
+        ".exr"
+        if source.storage.floating
+        else {"display": ".png", "log": ".dpx", "linear": ".exr"}[source.storage.space]
+    )
 
 
 def write_still(path: Path, picture: Picture, source: Source) -> None:
@@ -54,7 +58,8 @@ def write_still(path: Path, picture: Picture, source: Source) -> None:
         raise VidsslError(f"{path} exists already. Move it, or choose another folder with -o.")
     # In colour even from grey footage, because people paint on these.
     storage = image_storage(suffix, replace(source.storage, grey=False, alpha=picture.alpha is not None))
-    storage = replace(storage, space=_assumed_space(path, source) or ("linear" if suffix == ".exr" else "display"))
+    tagged = "linear" if suffix == ".exr" else "log" if (suffix, storage.space) == (".dpx", "log") else "display"
+    storage = replace(storage, space=_assumed_space(path, source) or tagged)
     if storage.icc_profile and source.storage.grey:
         storage = replace(storage, icc_profile=None)
     with staged(path.parent, overwrite=False) as folder:

@@ -24,8 +24,10 @@ class Timeline:
     def of(cls, source: Source, pictures: range | None) -> "Timeline":
         """For some pictures of a scanned source, or all of them."""
         time_base, times = _source_times(source)
-        if pictures is None:
+        # A broadcast clock that wraps reads as negative, which containers would hide.
+        if pictures is None and times[0] >= 0:
             return cls(time_base, times, _timecode(source, 0))
+        pictures = pictures or range(len(source))
         first, stop = (index // source.pictures_per_output_frame for index in (pictures.start, pictures.stop))
         origin = times[first]
         kept = [time - origin for time in times[first : stop + 1]]
@@ -35,11 +37,6 @@ class Timeline:
     def sample(cls, source: Source) -> "Timeline":
         """One frame, for trying out a container before the source is scanned."""
         return cls(1 / source.output_rate, [0, 1], _timecode(source, 0))
-
-    def is_steady(self, rate: Fraction) -> bool:
-        """Whether every frame is within half a frame of where a constant rate would put it."""
-        frames = ((time - self.times[0]) * self.time_base * rate for time in self.times[:-1])
-        return all(abs(frame - number) < 0.5 for number, frame in enumerate(frames))
 
 
 def _source_times(source: Source) -> tuple[Fraction, list[int]]:

@@ -20,6 +20,7 @@ from vidssl.media.filters import FilterChain
 from vidssl.media.options import ReadOptions
 from vidssl.media.orientation import Orientation
 from vidssl.media.probing import probe
+from vidssl.media.rates import true_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.scanning import FrameIndex, Scanner
 from vidssl.media.seeking import FrameSeeker, conform
@@ -51,15 +52,21 @@ class VideoSource(Source):
 
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
         scanner, scaler = Scanner(self.path, self.facts), VideoReformatter()
-        sizes = {self.facts.size}
+        sizes, interlaced_frames = {self.facts.size}, 0
         for frame in scanner:
             sizes.add((frame.width, frame.height))
+            interlaced_frames += frame.interlaced_frame
             for moment in self._moments(frame):
                 yield self._thumbnail(moment, self.orientation.turn_size(size), scaler)
         self._scanned = scanner.index, FrameSeeker(self.path, self.facts, scanner.index)
+        self.rate = true_rate(scanner.index.times[:-1], self.facts.time_base, self.facts.rate)
         self.damage = scanner.index.damage
         if self.damage:
             self._notice(f"{self.path.name} is {self.damage}.")
+        if interlaced_frames and self.pictures_per_frame == 1:
+            self._notice(
+                f"{self.path.name} starts progressive and is treated so, but {interlaced_frames} frames are interlaced."
+            )
         if len(sizes) > 1:
             self._notice(f"{self.path.name} changes size on the way. Every frame is scaled to the first one's.")
 
@@ -136,6 +143,7 @@ class VideoSource(Source):
             return [frame]
         layout = self.facts.signal.layout
         planes = layout.planes(conform(frame, self.facts))
+        # Whole chroma rows for both fields, at any subsampling.
         rows = self.facts.size[1] // 8 * 8 or self.facts.size[1]
         whole = [plane[: len(plane) * rows // len(planes[0])] for plane in planes]
         return [layout.frame([plane[field::2] for plane in whole]) for field in (first, 1 - first)]

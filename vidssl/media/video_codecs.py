@@ -20,6 +20,8 @@ class Codec:
     """A typical size, for judging the free disk."""
     alpha: bool = False
     fields: bool = True
+    bare: bool = False
+    """Leaves pixel aspect and HDR10 mastering data to the container."""
 
 
 CODECS = {
@@ -28,9 +30,9 @@ CODECS = {
         Codec("h264", "libx264", (8, 10), (_420, _422, _444), 0.2),
         Codec("hevc", "libx265", (8, 10, 12), (_420, _422, _444), 0.15, fields=False),
         Codec("av1", "libsvtav1", (8, 10), (_420,), 0.15, fields=False),
-        Codec("prores", "prores_ks", (10,), (_422, _444), 1.8, alpha=True),
-        Codec("dnxhr", "dnxhd", (8, 10), (_422, _444), 1.8, fields=False),
-        Codec("ffv1", "ffv1", (8, 9, 10, 12, 14, 16), (_420, _422, _444), 4.0, alpha=True),
+        Codec("prores", "prores", (10,), (_422, _444), 1.8, alpha=True, bare=True),
+        Codec("dnxhr", "dnxhd", (8, 10), (_422, _444), 1.8, fields=False, bare=True),
+        Codec("ffv1", "ffv1", (8, 9, 10, 12, 14, 16), (_420, _422, _444), 4.0, alpha=True, bare=True),
     )
 }
 _FAMILIES = {"hevc": "hevc", "av1": "av1", "prores": "prores", "dnxhd": "dnxhr", "cfhd": "prores"}
@@ -42,8 +44,8 @@ def source_layout(source: Source, colour: bool) -> PixelLayout:
     if isinstance(source, VideoSource):
         layout = source.facts.signal.layout
         return replace(layout, family="yuv") if colour and storage.grey else layout
-    family = "gray" if storage.grey and not (colour or storage.alpha) else "gbr"
-    return PixelLayout(family, min(storage.depth, 16), alpha=storage.alpha)
+    grey = storage.grey and not (colour or storage.alpha)
+    return PixelLayout("gray" if grey else "gbr", min(storage.depth, 16), alpha=storage.alpha)
 
 
 def preferred_codecs(source: Source) -> list[str]:

@@ -16,6 +16,7 @@ from vidssl.media.muxing import VideoFile, try_out
 from vidssl.media.options import WriteOptions
 from vidssl.media.output import FrameSink, Job, OutputPlan
 from vidssl.media.pixel_layout import Planes
+from vidssl.media.rates import is_steady
 from vidssl.media.source import Storage
 from vidssl.media.staging import writing_errors
 from vidssl.media.timeline import Timeline
@@ -37,8 +38,8 @@ class VideoPlan(OutputPlan):
                 f"{chosen.codec.name} in {chosen.container.suffix} cannot hold {size[0]}x{size[1]} pictures "
                 f"({problem}). Choose another --codec; ffv1 in .mkv takes any size."
             )
-        timeline = Timeline.of(self._source, self._frames)
-        if chosen.container.muxer == "mxf" and not timeline.is_steady(self._source.output_rate):
+        timeline, rate = Timeline.of(self._source, self._frames), self._source.output_rate
+        if chosen.container.muxer == "mxf" and not is_steady(timeline.times[:-1], timeline.time_base, rate):
             raise VidsslError(f"MXF cannot hold the variable frame rate of {self._source.path}. Write a .mov with -o.")
 
     def estimated_bytes(self, size: tuple[int, int]) -> int:

@@ -53,6 +53,8 @@ def plan_output(
     require_choice("--quality", options.quality, QUALITIES)
     if frames is not None and (not frames or frames.start < 0):
         raise VidsslError(f"--frames names no frames of {source.path}. Give A-B, from {source.first_number} up.")
+    if frames is not None and any(end % source.pictures_per_output_frame for end in (frames.start, frames.stop)):
+        raise ValueError(f"{frames} parts the two fields of a frame")
     if path is None and isinstance(source, SequenceSource) and options.codec is None:
         path = _default_sequence_path(source, label)
     elif path is not None and (not path.suffix or (path.is_dir() and path.suffix.lower() not in CONTAINERS)):
@@ -143,7 +145,7 @@ def _uncarried(chosen: VideoFormat) -> list[str]:
     with open_container(chosen.source.path) as original:
         lost = [describe_track(stream) for stream in lost_data_tracks(original)]
     lost += [name for kind, name in _UNCARRIED_SIDE_DATA.items() if kind in chosen.side_data]
-    return lost + ["HDR10 mastering data"] * chosen.mastering_data_in_container
+    return lost + ["HDR10 mastering data"] * (chosen.mastering_data_in_container and not chosen.keeps_codec)
 
 
 def _explain_changes(chosen: VideoFormat, notice: Notice) -> None:

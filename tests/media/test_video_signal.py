@@ -1,0 +1,76 @@
+import av
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from media_files import noise_frame, plane_arrays
+
+from vidssl.media.pixel_layout import PixelLayout
+from vidssl.media.video_signal import MATRICES, Signal
+
+FORMATS = [
+    *("yuv420p", "yuv422p", "yuv444p", "yuv411p", "yuv410p", "yuv440p", "yuva420p", "gray", "gbrp", "gbrap"),
+    *("yuv420p10le", "yuv422p10le", "yuva444p12le", "yuv420p16le", "yuv444p16le", "gray12le", "gbrp10le", "gbrap16le"),
+]
+
+
+def layout_of(name):
+    return PixelLayout.holding(av.VideoFormat(name))
+
+
+@pytest.mark.parametrize("pix_fmt", FORMATS)
+@pytest.mark.parametrize("full_range", [False, True])
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
+@given(
+    size=st.tuples(st.integers(1, 21), st.integers(6, 21)),
+    siting=st.sampled_from(["left", "center", "topleft"]),
+    interlaced=st.booleans(),
+    seed=st.integers(0, 99),
+)
+def test_planes_survive_the_trip_through_rgb(pix_fmt, full_range, size, siting, interlaced, seed):
+    planes = plane_arrays(noise_frame(pix_fmt, size, seed))
+    assert layout_of(pix_fmt).name == pix_fmt
+    for matrix in MATRICES:
+        signal = Signal(layout_of(pix_fmt), matrix, full_range, siting, interlaced)
+        for before, after in zip(planes, signal.to_planes(*signal.to_rgb(planes)), strict=True):
+            np.testing.assert_array_equal(after, before)
+
+
+@pytest.mark.parametrize(
+    ("pix_fmt", "matrix", "full_range", "codes"),
+    [
+        ("yuv444p", 1, False, [63, 102, 240]),
+        ("yuv444p", 6, False, [81, 90, 240]),
+        ("yuv444p", 6, True, [76, 85, 255]),
+        ("yuv444p10le", 1, False, [250, 409, 960]),
+        ("yuv444p10le", 9, False, [294, 387, 960]),
+        ("gbrp", 0, True, [0, 0, 255]),
+    ],
+)
+def test_red_has_the_codes_of_the_standards(pix_fmt, matrix, full_range, codes):
+    planes = Signal(layout_of(pix_fmt), matrix, full_range).to_planes(torch.tensor([1.0, 0, 0]).view(3, 1, 1), None)
+    assert [plane.item() for plane in planes] == codes
+
+
+@pytest.mark.parametrize(("siting", "across", "down"), [("left", 0, 0.5), ("center", 0.5, 0.5), ("topleft", 0, 0)])
+def test_chroma_is_taken_where_it_is_sited(siting, across, down):
+    y, x = torch.meshgrid(torch.arange(16.0), torch.arange(16.0), indexing="ij")
+    full = Signal(layout_of("yuv444p16le"), 1, True)
+    ramps = [np.full((16, 16), 30_000), (30_000 + 100 * x).numpy(), (30_000 + 100 * y).numpy()]
+    _, cb, cr = Signal(layout_of("yuv420p16le"), 1, True, siting).to_planes(*full.to_rgb(ramps))
+    assert (cb[4, 4], cr[4, 4]) == (30_800 + 100 * across, 30_800 + 100 * down)
+
+
+@pytest.mark.parametrize(
+    ("packed", "planar"),
+    [
+        ("bgr0", "gbrp"),
+        ("nv12", "yuv420p"),
+        ("p010le", "yuv420p10le"),
+        ("uyvy422", "yuv422p"),
+        ("rgba64be", "gbrap16le"),
+    ],
+)
+def test_packed_formats_have_a_planar_layout(packed, planar):
+    assert layout_of(packed).name == planar
