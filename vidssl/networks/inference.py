@@ -1,0 +1,50 @@
+"""Running a network over a picture of any size."""
+
+import torch
+from torch import Tensor
+
+from vidssl.devices import mixed_precision
+from vidssl.frames import Size, size_of
+from vidssl.networks.evidence import Answer, Evidence, turn
+from vidssl.networks.guided import GuidedNet
+
+# In coarse pixels: 1080p is one tile, 4K is four.
+LARGEST_TILE = 960
+
+
+@torch.no_grad()
+def infer(net: GuidedNet, evidence: Evidence, size: Size, flips: int = 1, tile: int = LARGEST_TILE) -> Answer:
+    """The mean answer over some flips, cropped to `size`. `tile` must be a multiple of `net.multiple`."""
+    answers = []
+    for way in range(flips):
+        answer = _in_tiles(net, Evidence(*(turn(part, way) for part in evidence)), tile)
+        answers.append([turn(part, way, undo=True) for part in answer])
+    offset, doubt = (sum(parts[1:], parts[0]) / flips if flips > 1 else parts[0] for parts in zip(*answers, strict=True))
+    return Answer(offset[..., : size[1], : size[0]], doubt)
+
+
+def _in_tiles(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
+    """Tiles overlap by the network's reach and keep its grid, so they join without a seam."""
+    width, height = size_of(evidence.coarse)
+    stride = net.layout.stride
+    rows = []
+    for top in range(0, height, tile):
+        row = []
+        for left in range(0, width, tile):
+            x, y = max(left - net.reach, 0), max(top - net.reach, 0)
+            box = x, y, left + tile + net.reach, top + tile + net.reach
+            with mixed_precision(evidence.fine.device):
+                offset, doubt = net(Evidence(_crop(evidence.fine, box, stride), _crop(evidence.coarse, box, 1)))
+            own = left - x, top - y, left - x + tile, top - y + tile
+            row.append((_crop(offset, own, stride), _crop(doubt, own, 1)))
+        rows.append([_join(parts, -1) for parts in zip(*row, strict=True)])
+    return Answer(*(_join(parts, -2) for parts in zip(*rows, strict=True)))
+
+
+def _crop(pictures: Tensor, box: tuple[int, int, int, int], scale: int) -> Tensor:
+    left, top, right, bottom = (scale * edge for edge in box)
+    return pictures[..., top:bottom, left:right]
+
+
+def _join(parts: tuple[Tensor, ...], axis: int) -> Tensor:
+    return torch.cat(parts, axis) if len(parts) > 1 else parts[0]

@@ -1,0 +1,131 @@
+"""Colour for grey, sepia or faded footage. Only chroma is predicted; the source's luma passes through."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import (
+    box_blur,
+    flow_to_positions,
+    mix_channels,
+    pool,
+    unpool,
+    warp,
+)
+from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
+from vidssl.tasks.palette import build_palette, look_up
+from vidssl.tasks.task import LUMA, Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
+
+# Chroma is predicted at no more pixels than this: what 4:2:0 keeps of a 2K picture.
+MOST_CHROMA_PIXELS = 1024 * 576
+RGB_TO_CHROMA = ((-0.11457, -0.38543, 0.5), (0.5, -0.45415, -0.04585))
+CHROMA_TO_RGB = ((0.0, 1.5748), (-0.18732, -0.46812), (1.8556, 0.0))
+
+
+class Colorize(Task):
+    name = "colorize"
+    label = "colorized"
+    adds_colour = True
+    layout = Layout(channels=2, candidates=3, views=3, cues=10, stride=2, gain=12, widths=(24, 48, 64, 64))
+
+    def __init__(self, brief: Brief) -> None:
+        super().__init__(brief)
+        width, height = brief.size
+        self.reduction = math.ceil(math.sqrt(width * height / MOST_CHROMA_PIXELS))
+        self.answer_size = -(-width // self.reduction), -(-height // self.reduction)
+
+    def fit(self, pairs: Iterable[Pair]) -> None:
+        """Find how the grey weighs red, green and blue: film stocks and converters differ."""
+        moments = torch.zeros(3, 3, dtype=torch.float64)
+        for pair in pairs:
+            red, green, blue = pair.target[0, :, ::4, ::4]
+            grey = pair.source[0, :, ::4, ::4].mean(0)
+            terms = (torch.stack([red - green, blue - green, grey - green]) * pair.mask[0, :, ::4, ::4]).flatten(1)
+            moments += (terms @ terms.T).cpu() / terms.shape[1]
+        usual = moments.new_tensor([LUMA[0], LUMA[2], -1])
+        ridge = 1e-6 * torch.eye(2)
+        found = usual.clone()
+        found[:2] = torch.linalg.solve(moments[:2, :2] + ridge, moments[:2, 2] + ridge.double() @ usual[:2])
+        # Where brightness was repainted no recipe explains the grey, and the best fit is an accident.
+        explains = found @ moments @ found < 0.25 * (usual @ moments @ usual)
+        plausible = found[:2].min() > -0.05 and found[:2].sum() < 1.05
+        red, blue, _ = found if explains and plausible else usual
+        self.adopt({"luma_weights": torch.stack([red, 1 - red - blue, blue]).float()})
+
+    def adopt(self, fitted: Mapping[str, Tensor]) -> None:
+        super().adopt(fitted)
+        weights = self.fitted["luma_weights"]
+        self._weights = (weights.new_tensor(self.brief.luma_weights) if self.brief.luma_weights else weights)[None]
+        to_rgb = weights.new_tensor(CHROMA_TO_RGB)
+        self._chroma_to_tint = to_rgb - self._weights @ to_rgb
+
+    def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
+        return pool(mix_channels(self._weights, rgb), self.reduction)
+
+    def anchor(self, pair: Pair) -> Anchor:
+        view, mask = self.view(pair.source, {}), pool(pair.mask, self.reduction)
+        chroma = pool(mix_channels(view.new_tensor(RGB_TO_CHROMA), pair.target), self.reduction)
+        return Anchor(view, chroma, mask, view, build_palette(*map(self.coarse, (view, chroma, mask))))
+
+    def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
+        grey = moment.view
+        coarse_grey = self.coarse(grey)
+        detail = grey - unpool(box_blur(coarse_grey, 1), self.layout.stride, self.answer_size)
+        chromas, mismatches, trusts, cues = [], [], [], []
+        found = self.constant(0, 3)
+        for guide in moment.guides:
+            if guide is None:
+                chromas.append(grey.new_zeros(1, 2, *grey.shape[2:]))
+                mismatches.append(torch.zeros_like(grey))
+                trusts.append(self.constant(ABSENT))
+                cues.append(self.constant(0, 4))
+                continue
+            chroma, mismatch, gain = self._carry(guide, grey)
+            valid, tear = self.reliability(guide)
+            error = (box_blur(self.coarse(mismatch.square()), 2) + 2e-5).log()
+            remoteness = math.log(guide.distance + 2)
+            chromas.append(chroma)
+            mismatches.append(mismatch.clamp(-0.15, 0.15))
+            trusts.append(unless_invalid(-1.5 - error - remoteness, valid))
+            cues += [valid, tear, error / 2 + 4, self.constant(remoteness - 2.5)]
+            positions = flow_to_positions(guide.flow, self.coarse_size)
+            assert guide.anchor.table is not None
+            found += look_up(guide.anchor.table, positions, coarse_grey / gain) / (guide.distance + 5)
+        support = found[:, 2:] + 1e-9
+        chromas.append(unpool(found[:, :2] / support, self.layout.stride, self.answer_size))
+        trusts.append(self.constant(2 if any(moment.guides) else ABSENT))
+        cues += [support.log().clamp(min=-14) / 3 + 2, coarse_grey * 4 - 2]
+        evidence = gather_evidence(self.layout, [*chromas, detail, *mismatches], [*trusts, *cues])
+        return torch.zeros_like(chromas[0]), evidence
+
+    def _carry(self, guide: Guide, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The reference's chroma here, how its grey differs from this, and how much brighter this picture is."""
+        carried = warp(torch.cat([guide.anchor.likeness, guide.anchor.answer], 1), guide.flow, "bicubic")
+        ratios = (grey[..., ::8, ::8] + 0.02) / (carried[:, :1, ::8, ::8] + 0.02).clamp(min=0.01)
+        gain = ratios.median().clamp(0.1, 10)
+        return carried[:, 1:], grey - gain * carried[:, :1], gain
+
+    def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
+        """The colour that the references have for this grey, near where the flow leads."""
+        return evidence.fine[:, 4:6, : guess.shape[2], : guess.shape[3]]
+
+    def unexplained(self, view: Tensor, answer: Tensor) -> Tensor:
+        """Any colour agrees with the grey, unless it is too strong to exist at that brightness."""
+        return (answer - self._within_gamut(view, answer)).abs().sum(1, keepdim=True)
+
+    def untouched(self, moment: Moment) -> Tensor:
+        rgb = moment.picture.rgb[None].to(self.brief.device)
+        return pool(mix_channels(rgb.new_tensor(RGB_TO_CHROMA), rgb), self.reduction)
+
+    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
+        grey = mix_channels(self._weights, rgb)
+        chroma = self._within_gamut(pool(grey, self.reduction), answer * level)
+        return mix_channels(self._chroma_to_tint, unpool(chroma, self.reduction, self.brief.size)).add_(grey)
+
+    def _within_gamut(self, grey: Tensor, chroma: Tensor) -> Tensor:
+        """Weaken colours that would clip, so that black stays black and white stays white."""
+        tint = mix_channels(self._chroma_to_tint, chroma)
+        room = torch.minimum((1 - grey) / (tint.amax(1, True) + 1e-6), grey / (1e-6 - tint.amin(1, True)))
+        return chroma * room.clamp(0, 1)

@@ -1,0 +1,126 @@
+"""Clean, well exposed pictures from dark and noisy ones."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
+from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
+from vidssl.tasks.task import Anchor, Brief, History, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.tone import Tone, fit_tone
+
+LONGEST_MEMORY = 12
+# A change must exceed the expected noise by this ratio before it is believed.
+TOLERANCE = 2.0
+
+
+class Denoise(Task):
+    """Works at the references' exposure or, to keep the source's, at a plain multiple of that."""
+
+    name = "denoise"
+    label = "denoised"
+    reach = 6
+    layout = Layout(channels=3, candidates=4, views=3, cues=18, stride=2, gain=16, widths=(40, 64, 80))
+
+    def __init__(self, brief: Brief) -> None:
+        super().__init__(brief)
+        self._tones: dict[int, Tone] = {}
+
+    @property
+    def noise(self) -> float:
+        return self._noise
+
+    def fit(self, pairs: Iterable[Pair]) -> None:
+        gains, noises = [], []
+        for pair in pairs:
+            tone = self._tones[pair.picture] = fit_tone(pair.source, pair.target, pair.mask)
+            gains.append(((pair.target * pair.mask).sum() + 1e-3) / ((pair.source * pair.mask).sum() + 1e-3))
+            grain = self.coarse(self.grey(tone(pair.source) - pair.target))
+            # Black bars and burnt-out areas have no noise to measure.
+            live = self.coarse(pair.mask) * (box_blur(grain.abs(), 2) > 1e-3)
+            noises.append((((grain - box_blur(grain, 2)).abs() * live).sum() / (live.sum() + 1)) * 1.3)
+        gain, typical = torch.stack(gains).cpu().median(0)
+        tone = list(self._tones.values())[int(typical)]
+        self.adopt({"tone": tone.table, "gain": gain.clamp(0.1, 100), "noise": torch.stack(noises).median()})
+
+    def adopt(self, fitted: Mapping[str, Tensor]) -> None:
+        super().adopt(fitted)
+        self._noise = max(float(self.fitted["noise"]), 1e-3)
+
+    def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
+        if self.brief.keep_exposure:
+            return rgb * self.fitted["gain"]
+        if not between:
+            return Tone(self.fitted["tone"])(rgb)
+        first, *others = (self._tones[picture](rgb).mul_(weight) for picture, weight in between.items())
+        return sum(others, first)
+
+    def anchor(self, pair: Pair) -> Anchor:
+        view, clean, mask = self.view(pair.source, {pair.picture: 1}), pair.target, pair.mask
+        if self.brief.keep_exposure:
+            # What the long exposure burnt out is still there in the source.
+            mask = mask * (clean.amax(1, keepdim=True) < 0.99)
+            clean = fit_tone(clean, view, mask)(clean)
+        clean = torch.lerp(view, clean, mask)
+        return Anchor(view, clean, mask, clean)
+
+    def no_history(self, view: Tensor) -> History:
+        return History(view, self.constant(0))
+
+    def remember(self, history: History, origin: Tensor, view: Tensor, flow: Tensor) -> History:
+        """A Kalman filter for each pixel: a running mean, and how many pictures' worth of noise it has averaged."""
+        count = history.support + 1
+        mean = torch.lerp(history.estimate, origin, unpool(1 / count, self.layout.stride, self.answer_size))
+        mean = warp(mean, flow, "bicubic")
+        positions = flow_to_positions(flow, self.coarse_size)
+        variance = 1 / sample(count, positions)
+        change = box_blur(self.coarse(self.grey(mean - view)).square(), 2) / self._noise**2
+        surprise = (change - TOLERANCE * (1 + variance)).clamp(min=0)
+        return History(mean, (inside(positions) / (variance + surprise)).clamp(max=LONGEST_MEMORY))
+
+    def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
+        view, stride = moment.view, self.layout.stride
+        drifts = [history.estimate - view for history in moment.histories]
+        counts = [history.support for history in moment.histories]
+        total = 1 + counts[0] + counts[1]
+        fused = view
+        for drift, count in zip(drifts, counts, strict=True):
+            fused = torch.addcmul(fused, drift, unpool(count / total, stride, self.answer_size))
+        coarse_fused = self.coarse(fused)
+        # Two ways to go back on the temporal mean: towards this picture alone, and towards one side.
+        offsets = [view - fused, (drifts[0] - drifts[1]) / 2]
+        trusts = [self.constant(-3), self.constant(-3)]
+        cues = [(count + 0.3).log() for count in counts]
+        cues += [total.rsqrt() * self._noise * 80, self.constant(math.log(self._noise) + 4), coarse_fused * 4 - 2]
+        floor = self._noise**2 / total + 1e-5
+        for guide in moment.guides:
+            if guide is None:
+                offsets.append(torch.zeros_like(view))
+                trusts.append(self.constant(ABSENT))
+                cues.append(self.constant(0, 4))
+                continue
+            offset = warp(guide.anchor.answer, guide.flow, "bicubic").sub_(fused)
+            valid, tear = self.reliability(guide)
+            error = (box_blur(self.coarse(self.grey(offset)).square(), 2) / floor + 0.5).log()
+            offsets.append(offset.clamp_(-0.25, 0.25))
+            trusts.append(unless_invalid(2 - 2 * error, valid).clamp(min=ABSENT))
+            cues += [valid, tear, error - 1, self.constant(math.log(guide.distance + 2) - 2.5)]
+        smooth = box_blur(coarse_fused, 1)
+        detail = fused - unpool(smooth, stride, self.answer_size)
+        cues.append((smooth - box_blur(smooth, 2)) * 30)
+        return fused, gather_evidence(self.layout, [*offsets, detail], [*trusts, *cues])
+
+    def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
+        """The network's fine detail over the broad shading of the temporal mean, which has no bias."""
+        return offset - box_blur(box_blur(offset, 3), 3)
+
+    def unexplained(self, view: Tensor, answer: Tensor) -> Tensor:
+        return view - answer
+
+    def untouched(self, moment: Moment) -> Tensor:
+        return moment.view
+
+    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
+        return answer / self.fitted["gain"] if self.brief.keep_exposure else answer

@@ -1,0 +1,142 @@
+"""A film seen through a task: each picture with its guides."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from cachetools import LRUCache
+from torch import Tensor
+
+from vidssl.analysis.flow import SMALLEST_PROXY_SIDE, Plane
+from vidssl.analysis.index import Index
+from vidssl.analysis.placing import Reference
+from vidssl.analysis.tracking import Track, Tracker
+from vidssl.frames import resize
+from vidssl.media.source import Picture, Source
+from vidssl.tasks.histories import with_histories
+from vidssl.tasks.task import Anchor, Guide, History, Moment, Pair, Task
+
+# How far away a reference from another shot is taken to be, in pictures.
+BORROWED_DISTANCE = 150
+TRACKING_PIXELS = 640 * 360
+
+
+def load_pair(reference: Reference, task: Task) -> Pair:
+    pair = reference.load()
+    return Pair(reference.picture, *(x[None].to(task.brief.device) for x in (pair.source, pair.target, pair.mask)))
+
+
+class Footage:
+    """The task must be fitted. One thread at a time may use it."""
+
+    def __init__(self, source: Source, index: Index, references: Sequence[Reference], task: Task, work: Path) -> None:
+        self.source, self.index, self.references, self.task = source, index, references, task
+        self._by_shot: dict[int, list[Reference]] = {}
+        for reference in references:
+            self._by_shot.setdefault(reference.shot, []).append(reference)
+        width, height = task.coarse_size
+        zoom = min(1, math.sqrt(TRACKING_PIXELS / (width * height)))
+        self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
+        self._tracker = Tracker(self._load_proxies, task.noise * zoom, task.reach > 0, work)
+        self._anchors: LRUCache[int, tuple[Anchor, Plane]] = LRUCache(3)
+        self._loans: dict[int, tuple[Reference, int]] = {}
+
+    def moments(self, shot: int, pictures: Sequence[int]) -> Iterator[Moment]:
+        """These pictures, given in ascending order, as part of this shot. In a dissolve they may lie outside it."""
+        reach, span = self.task.reach, self.span(shot)
+        wanted = set(pictures)
+        for first, last in _runs(pictures, gap=2 * reach + 1):
+            read = self.source.read(max(first - reach, span.start), min(last + 1 + reach, span.stop))
+            for picture, view, histories in self._views(shot, read):
+                if picture.index in wanted:
+                    before, after = (self.guide(near, shot, picture.index) for near in self.around(shot, picture.index))
+                    yield Moment(picture, view, (before, after), histories)
+                if picture.index == last:
+                    break
+
+    def span(self, shot: int) -> range:
+        """The pictures in which a shot shows, its dissolves included."""
+        own, *following = self.index.shots[shot : shot + 2]
+        return range(own.start - own.dissolve, own.stop + sum(other.dissolve for other in following))
+
+    def around(self, shot: int, picture: int) -> tuple[Reference | None, Reference | None]:
+        """The shot's nearest references at or before, and after, a picture. A shot without any borrows one."""
+        if shot not in self._by_shot:
+            return self._loan(shot)[0] if self.references else None, None
+        own = self._by_shot[shot]
+        place = bisect_right(own, picture, key=lambda reference: reference.picture)
+        return own[place - 1] if place else None, own[place] if place < len(own) else None
+
+    def guide(self, reference: Reference | None, shot: int, picture: int) -> Guide | None:
+        if reference is None:
+            return None
+        anchor, proxy = self._prepared(reference)
+        if reference.shot == shot:
+            track, distance = Track(f"{reference.picture}", reference.picture, proxy), abs(picture - reference.picture)
+        else:
+            origin = picture if shot in self._by_shot else self._loan(shot)[1]
+            track, distance = Track(f"{reference.picture}-at-{origin}", origin, proxy, True), BORROWED_DISTANCE
+        flow = self._tracker.flow(track, picture).to(self.task.brief.device)
+        return Guide(anchor, flow, distance / self.source.pictures_per_frame)
+
+    def anchor(self, reference: Reference) -> Anchor:
+        return self._prepared(reference)[0]
+
+    def lender(self, shot: int) -> Reference | None:
+        """The reference from another shot that is most like this one."""
+        return self._loan(shot)[0] if self._by_shot.keys() - {shot} else None
+
+    def _loan(self, shot: int) -> tuple[Reference, int]:
+        """The lender, and the picture of this shot that is most like it."""
+        if shot not in self._loans:
+            similar = self.index.similar_shots(shot, [other for other in self._by_shot if other != shot])[0]
+            own, thumbnails = self.index.shots[shot], self.index.thumbnails
+            tried = range(own.start, own.stop, math.ceil((own.stop - own.start) / 32))
+            self._loans[shot] = min(
+                ((reference, picture) for reference in self._by_shot[similar] for picture in tried),
+                key=lambda loan: np.abs(thumbnails[loan[0].picture].astype(np.int16) - thumbnails[loan[1]]).mean(),
+            )
+        return self._loans[shot]
+
+    def _prepared(self, reference: Reference) -> tuple[Anchor, Plane]:
+        if reference.picture not in self._anchors:
+            anchor = self.task.anchor(load_pair(reference, self.task))
+            self._anchors[reference.picture] = anchor, self._proxy(anchor.likeness)
+        return self._anchors[reference.picture]
+
+    def _views(self, shot: int, pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Tensor, tuple[History, ...]]]:
+        seen = ((picture, self._view(picture, shot)) for picture in pictures)
+        if not self.task.reach:
+            return ((picture, view, ()) for picture, view in seen)
+        return with_histories(
+            self.task,
+            seen,
+            lambda picture, neighbour: self._tracker.step(picture, neighbour).to(self.task.brief.device),
+            lambda picture: bool(self.index.repeats[picture]),
+        )
+
+    def _view(self, picture: Picture, shot: int) -> Tensor:
+        near = [reference.picture for reference in self.around(shot, picture.index) if reference]
+        between = dict.fromkeys(near, 1.0)
+        if len(near) == 2:
+            progress = (picture.index - near[0]) / (near[1] - near[0])
+            between = {near[0]: 1 - progress, near[1]: progress}
+        return self.task.view(picture.rgb[None].to(self.task.brief.device), between)
+
+    def _proxy(self, view: Tensor) -> Plane:
+        return resize(self.task.grey(view), self._proxy_size)[0, 0].clamp(0, 1).cpu().numpy()
+
+    def _load_proxies(self, start: int, stop: int) -> Iterator[Plane]:
+        for picture in self.source.read(start, min(stop, len(self.source))):
+            yield self._proxy(self._view(picture, self.index.shot_of(picture.index)))
+
+
+def _runs(pictures: Sequence[int], gap: int) -> Iterator[tuple[int, int]]:
+    """The first and last of each stretch of pictures that lie no further apart than the gap."""
+    first = 0
+    for place in range(1, len(pictures) + 1):
+        if place == len(pictures) or pictures[place] - pictures[place - 1] > gap:
+            yield pictures[first], pictures[place - 1]
+            first = place

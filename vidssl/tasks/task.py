@@ -1,0 +1,178 @@
+"""What a task must say about itself. Nothing outside this package asks which task is running."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import Size, flow_to_positions, inside, pool, sample, size_of
+from vidssl.media.source import Picture
+from vidssl.networks.evidence import ABSENT, Evidence, Layout
+
+LUMA = (0.2126, 0.7152, 0.0722)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A reference and its picture, each a batch of one on the device."""
+
+    picture: int
+    source: Tensor
+    target: Tensor
+    mask: Tensor
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A reference as a task works with it."""
+
+    view: Tensor
+    """Its picture, as `Task.view` gives it."""
+    answer: Tensor
+    """What the network should make of that."""
+    mask: Tensor
+    """Where the answer holds, at its size."""
+    likeness: Tensor
+    """What other pictures' views are matched against."""
+    table: Tensor | None = None
+    """For tasks that also look answers up by appearance."""
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A reference and the way to it."""
+
+    anchor: Anchor
+    flow: Tensor
+    distance: float
+    """In pictures."""
+
+
+@dataclass(frozen=True)
+class History:
+    """What the pictures on one side of a picture say about it."""
+
+    estimate: Tensor
+    support: Tensor
+    """At a lower resolution: how much stands behind the estimate."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One picture, and all that bears on it."""
+
+    picture: Picture
+    view: Tensor
+    guides: tuple[Guide | None, Guide | None]
+    histories: tuple[History, ...] = ()
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the job asks of a task."""
+
+    device: torch.device
+    size: Size
+    """Of the source's pictures."""
+    scale: int = 1
+    luma_weights: tuple[float, float, float] | None = None
+    """Set where a luma plane passes from the source to the output."""
+    keep_exposure: bool = False
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    label: ClassVar[str]
+    """Marks the output's default name."""
+    layout: ClassVar[Layout]
+    enlarges: ClassVar[bool] = False
+    adds_colour: ClassVar[bool] = False
+    reach: ClassVar[int] = 0
+    """How many pictures on each side a history needs to be of use. 0 for no histories."""
+
+    def __init__(self, brief: Brief) -> None:
+        self.brief = brief
+        self.fitted: dict[str, Tensor] = {}
+        """How the film was degraded. A model stores it, for use without references."""
+        self.answer_size = brief.size[0] * brief.scale, brief.size[1] * brief.scale
+
+    @property
+    def coarse_size(self) -> Size:
+        width, height = self.answer_size
+        return -(-width // self.layout.stride), -(-height // self.layout.stride)
+
+    @property
+    def noise(self) -> float:
+        """The deviation of the views' grey noise at the coarse size."""
+        return 0.0
+
+    @abstractmethod
+    def fit(self, pairs: Iterable[Pair]) -> None:
+        """Fill `fitted` from the references."""
+
+    def adopt(self, fitted: Mapping[str, Tensor]) -> None:
+        self.fitted = {name: value.to(self.brief.device) for name, value in fitted.items()}
+
+    @abstractmethod
+    def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
+        """A picture as the task looks at it. `between` weighs the references around it, by their pictures."""
+
+    @abstractmethod
+    def anchor(self, pair: Pair) -> Anchor: ...
+
+    @abstractmethod
+    def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
+        """A plain first guess at the answer, and the evidence for a better one."""
+
+    @abstractmethod
+    def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
+        """A teacher's offset from the guess, by what is known of this degradation. `offset` is the network's."""
+
+    @abstractmethod
+    def unexplained(self, view: Tensor, answer: Tensor) -> Tensor:
+        """What is left of the view once the answer, degraded again, is taken from it."""
+
+    @abstractmethod
+    def untouched(self, moment: Moment) -> Tensor:
+        """The answer that restores nothing."""
+
+    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
+        """The output picture, from the source's and the answer. `level` falls from 1 to 0 through a fade."""
+        return answer
+
+    def no_history(self, view: Tensor) -> History:
+        """A history with nothing in it. A task with a `reach` defines this and `remember`."""
+        raise NotImplementedError
+
+    def remember(self, history: History, origin: Tensor, view: Tensor, flow: Tensor) -> History:
+        """Bring the history of the view `origin`, and that view itself, to the next picture."""
+        raise NotImplementedError
+
+    def grey(self, view: Tensor) -> Tensor:
+        return view.mean(1, keepdim=True)
+
+    def reliability(self, guide: Guide) -> tuple[Tensor, Tensor]:
+        """At the coarse size: where a guide has anything to say, and how torn its flow is."""
+        positions = flow_to_positions(guide.flow, self.coarse_size)
+        valid = sample(guide.anchor.mask, positions) * inside(positions)
+        pixels = (positions[0] * positions.new_tensor(self.coarse_size).view(2, 1, 1) / 2)[None]
+        across = pixels.diff(dim=3, prepend=2 * pixels[..., :1] - pixels[..., 1:2])
+        down = pixels.diff(dim=2, prepend=2 * pixels[..., :1, :] - pixels[..., 1:2, :])
+        across[:, 0] -= 1
+        down[:, 1] -= 1
+        return valid, ((across.abs() + down.abs()).sum(1, keepdim=True) + 0.03).log() / 2 + 0.5
+
+    def coarse(self, pictures: Tensor) -> Tensor:
+        """Pictures of the answer's size, at the coarse size."""
+        assert size_of(pictures) == self.answer_size
+        return pool(pictures, self.layout.stride)
+
+    def constant(self, value: float, channels: int = 1) -> Tensor:
+        return torch.full((1, channels, *self.coarse_size[::-1]), float(value), device=self.brief.device)
+
+
+def unless_invalid(trust: Tensor, valid: Tensor) -> Tensor:
+    return torch.lerp(trust.new_tensor(ABSENT), trust, valid)

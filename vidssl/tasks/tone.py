@@ -1,0 +1,54 @@
+"""A smooth change of exposure and colour, fitted between two pictures of one scene."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import mix_channels, pool
+
+# Blocks are compared rather than pixels: noise in the input would flatten a fit between pixels.
+BLOCK = 8
+
+
+@dataclass(frozen=True)
+class Tone:
+    """A colour matrix plus a cubic for each channel, which goes on straight above the brightest value seen."""
+
+    table: Tensor
+    """(3, 11). Each output channel's weights for RGB, RGB², RGB³ and 1, then that channel's brightest input."""
+
+    def __call__(self, rgb: Tensor) -> Tensor:
+        weights, offset, brightest = self.table.split([9, 1, 1], 1)
+        return mix_channels(weights, _powers(rgb, brightest)).add_(offset[..., None])
+
+
+def _powers(rgb: Tensor, brightest: Tensor) -> Tensor:
+    scaled = rgb / brightest[..., None]
+    seen = scaled.clamp(0, 1)
+    square = seen * seen
+    return torch.cat([scaled, square, square * seen], 1)
+
+
+def fit_tone(rgb: Tensor, wanted: Tensor, mask: Tensor) -> Tone:
+    """The tone that takes `rgb` to `wanted`. It stays a plain gain in whatever the pair leaves open."""
+    block = max(1, min(BLOCK, min(rgb.shape[-2:]) // 12))
+    brightest = pool(rgb, block).amax((0, 2, 3))[:, None].clamp(min=0.01)
+    terms = torch.cat([pool(_powers(rgb, brightest), block), pool(torch.ones_like(mask), block)], 1)
+    terms, targets, valid = (x[0].flatten(1).cpu().double() for x in (terms, pool(wanted, block), pool(mask, block)))
+    valid = valid[0] ** 8 + 1e-9
+    gains = (targets @ valid + 1e-6) / (terms[:3] @ valid + 1e-6)
+    weights = torch.zeros(3, 10, dtype=torch.float64)
+    for channel in range(3):
+        # Mixing in other channels also mixes in their noise, so it has to earn more.
+        stiffness = torch.tensor([3e-5] * 3 + [1e3] * 6 + [1e-6], dtype=torch.float64)
+        stiffness[channel:9:3] = torch.tensor([1e-6, 1e-5, 1e-5])
+        plain = gains[channel] * (torch.arange(10) == channel)
+        departure, trust = targets[channel] - plain @ terms, valid
+        for _ in range(3):
+            weighted = terms * trust / trust.sum()
+            change = torch.linalg.solve(weighted @ terms.T + stiffness.diag(), weighted @ departure)
+            miss = (departure - change @ terms).abs()
+            trust = valid / (1 + (miss / (5 * miss.median() + 1e-3)) ** 2)
+        weights[channel] = plain + change
+    return Tone(torch.cat([weights.float().to(rgb.device), brightest], 1))

@@ -1,0 +1,50 @@
+"""Orthogonalised momentum (Muon) for the convolutions, and fused Adam for the rest."""
+
+from itertools import groupby
+
+import torch
+from torch import Tensor, nn
+
+from vidssl.devices import mixed_precision
+
+MOMENTUM = 0.9
+
+
+class Optimizer:
+    """torch's own Muon takes only matrices, one at a time, and always in bfloat16, which most CPUs emulate."""
+
+    def __init__(self, net: nn.Module) -> None:
+        kernels = sorted((weight for weight in net.parameters() if _is_kernel(weight)), key=lambda weight: weight.shape)
+        self._groups = [list(group) for _, group in groupby(kernels, lambda weight: weight.shape)]
+        self._momenta = [group[0].new_zeros(len(group), len(group[0]), group[0][0].numel()) for group in self._groups]
+        self._adam = torch.optim.Adam(
+            [weight for weight in net.parameters() if not _is_kernel(weight)], betas=(0.9, 0.99), fused=True
+        )
+        self._net = net
+
+    @torch.no_grad()
+    def step(self, learning_rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = learning_rate
+        self._adam.step()
+        for group, momentum in zip(self._groups, self._momenta, strict=True):
+            gradient = torch.stack([weight.grad.movedim(1, -1) for weight in group if weight.grad is not None])
+            momentum.lerp_(gradient.flatten(2), 1 - MOMENTUM)
+            direction = _orthogonalised(gradient.flatten(2).lerp(momentum, MOMENTUM)).view(gradient.shape)
+            # Sized like an Adam step, so that one learning rate serves both.
+            size = 0.3 * max(momentum.shape[1:]) ** 0.5
+            torch._foreach_add_(group, direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
+        self._net.zero_grad()
+
+
+def _is_kernel(weight: Tensor) -> bool:
+    return weight.ndim == 4 and min(weight.shape[:2]) > 1
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Push every singular value towards 1, by Newton-Schulz iteration with Keller Jordan's coefficients."""
+    with mixed_precision(matrices.device):
+        matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+        for _ in range(4):
+            gram = matrices @ matrices.mT
+            matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
+    return matrices.float()

@@ -1,0 +1,65 @@
+"""Training examples: squares cut from the evidence, kept on the device."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import pad_to_multiple, size_of
+from vidssl.networks.evidence import Evidence, Layout, turn
+
+POOL_BYTES = 300 * 2**20
+
+
+class Tiles(NamedTuple):
+    fine: Tensor
+    coarse: Tensor
+    label: Tensor
+    """The wanted offset, then one channel of weights."""
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.fine, self.coarse)
+
+    def turned(self, way: int) -> "Tiles":
+        return Tiles(*(turn(part, way) for part in self))
+
+
+class TilePool:
+    """Holds no more than `POOL_BYTES`, however long or large the film."""
+
+    def __init__(self, layout: Layout, side: int, wanted: int, device: torch.device, limit: int = POOL_BYTES) -> None:
+        self.layout, self.side = layout, side
+        fine_side = side * layout.stride
+        shapes = (
+            (layout.candidates * layout.channels + layout.views, fine_side, fine_side),
+            (layout.candidates + layout.cues, side, side),
+            (layout.channels + 1, fine_side, fine_side),
+        )
+        tile_bytes = sum(2 * channels * height * width for channels, height, width in shapes)
+        self.capacity = max(min(wanted, limit // tile_bytes), 1)
+        self.tiles = Tiles(*(torch.empty(self.capacity, *shape, dtype=torch.float16, device=device) for shape in shapes))
+        self.count = 0
+
+    def cut(self, evidence: Evidence, offset: Tensor, weight: Tensor, count: int, rng: torch.Generator) -> None:
+        """Add tiles from random places in one picture, as far as there is room."""
+        stride, side = self.layout.stride, self.side
+        label = pad_to_multiple(torch.cat([offset, weight], 1), stride)
+        count = min(count, self.capacity - self.count)
+        # Overshooting and clamping gives the picture's edges their share.
+        lefts, tops = (
+            torch.randint(-side // 4, length - side + side // 4 + 1, (count,), generator=rng).clamp(0, length - side)
+            for length in size_of(evidence.coarse)
+        )
+        for left, top in zip(lefts.tolist(), tops.tolist(), strict=True):
+            for store, whole, scale in zip(self.tiles, (*evidence, label), (stride, 1, stride), strict=True):
+                store[self.count] = whole[0, :, top * scale : (top + side) * scale, left * scale : (left + side) * scale]
+            self.count += 1
+
+    def draw(self, count: int, rng: torch.Generator) -> Tiles:
+        chosen = torch.randint(self.count, (count,), generator=rng).to(self.tiles.fine.device, non_blocking=True)
+        return Tiles(*(store.index_select(0, chosen) for store in self.tiles))
+
+
+def join_tiles(batches: list[Tiles]) -> Tiles:
+    return Tiles(*(torch.cat(parts) for parts in zip(*batches, strict=True)))
