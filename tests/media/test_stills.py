@@ -57,7 +57,9 @@ def test_16_bits_and_straight_alpha_are_exact_under_an_srgb_profile(tmp_path, na
     np.testing.assert_array_equal((still.alpha[0] * 65535).round(), pixels[..., 3])
 
 
-@pytest.mark.parametrize(("mode", "name"), [("P", "a.png"), ("L", "a.png"), ("CMYK", "a.jpg"), ("CMYK", "a.tif")])
+@pytest.mark.parametrize(
+    ("mode", "name"), [("P", "a.png"), ("P", "a.gif"), ("L", "a.png"), ("CMYK", "a.jpg"), ("CMYK", "a.tif")]
+)
 def test_palette_grey_and_cmyk_become_rgb(tmp_path, mode, name):
     image = Image.fromarray(PICTURE).convert(mode)
     image.save(tmp_path / name, **({"quality": 100} if name.endswith("jpg") else {}))

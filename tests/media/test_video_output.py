@@ -152,6 +152,13 @@ def test_an_odd_size_is_kept_by_giving_up_subsampling(tmp_path):
     assert (frame.width, frame.height, frame.format.name) == (33, 25, "yuv444p")
 
 
+def test_webm_alpha_is_carried(tmp_path):
+    frame = noise_frame("yuva420p")
+    plane_arrays(frame)[3][:] = 77
+    output = rewrite(make_video(tmp_path / "a.webm", [frame], "libvpx-vp9", "yuva420p"))
+    assert next(scanned(output).read(0, 1)).alpha.mean() == pytest.approx(77 / 255, abs=0.01)
+
+
 def test_alpha_is_enlarged_and_never_dropped_unasked(tmp_path):
     frame = noise_frame("yuva444p")
     plane_arrays(frame)[3][:] = np.repeat([0, 255], 16)

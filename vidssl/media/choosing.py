@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from vidssl.errors import VidsslError
-from vidssl.media.containers import CONTAINERS, Container
+from vidssl.media.containers import CONTAINERS, FFV1_IN_MP4, Container
 from vidssl.media.demuxing import open_container
 from vidssl.media.encoding import VideoFormat
 from vidssl.media.muxing import try_out
 from vidssl.media.options import WriteOptions
 from vidssl.media.orientation import Orientation
 from vidssl.media.source import Source
-from vidssl.media.tracks import carried_tracks, describe_track
+from vidssl.media.tracks import carried_tracks, codec_name, describe_track
 from vidssl.media.video import VideoSource
 from vidssl.media.video_codecs import CODECS, preferred_codecs
 
@@ -30,8 +30,9 @@ def choose(source: Source, container: Container | None, options: WriteOptions, c
     """In the given container, or else the first that holds everything, starting with the source's own."""
     codecs = [options.codec] if options.codec else preferred_codecs(source)
     if container is None:
-        suffixes = dict.fromkeys([source.path.suffix.lower(), ".mp4", ".mov", ".mkv"])
+        suffixes = dict.fromkeys([source.path.suffix.lower(), _home_of_sound(source), ".mp4", ".mov", ".mkv"])
         candidates = [CONTAINERS[s] for s in suffixes if s in CONTAINERS and codecs[0] in CONTAINERS[s].codecs]
+        candidates += [FFV1_IN_MP4] * (codecs[0] == "ffv1")
     else:
         candidates = [container]
     choices, refusals = [], []
@@ -47,6 +48,15 @@ def choose(source: Source, container: Container | None, options: WriteOptions, c
     return min(choices, key=lambda choice: len(choice.left_out))
 
 
+def _home_of_sound(source: Source) -> str:
+    """MP4 takes more kinds of sound than editors and players read from it."""
+    if not isinstance(source, VideoSource):
+        return ".mp4"
+    with open_container(source.path) as original:
+        unusual = {codec_name(stream) for stream in original.streams.audio} - {"aac", "ac3", "eac3", "mp3", "alac"}
+    return ".mp4" if not unusual else ".mov" if all(name.startswith("pcm_") for name in unusual) else ".mkv"
+
+
 def _format(
     source: Source, container: Container, codecs: list[str], options: WriteOptions, colour: bool
 ) -> VideoFormat:
@@ -57,7 +67,7 @@ def _format(
         raise VidsslError(f"{suffix} cannot hold {codecs[0]}. Choose another --codec, or one of {homes} with -o.")
     if source.first_field is not None and not codec.fields:
         raise VidsslError(f"{codec.name} cannot keep the fields of interlaced video. Use --codec h264, prores or ffv1.")
-    if source.orientation != Orientation() and not container.has_display_matrix:
+    if source.orientation != Orientation() and container.for_broadcast:
         raise VidsslError(f"{suffix} cannot hold the rotation of {source.path.name}. Write a .mov or .mkv with -o.")
     is_xq = isinstance(source, VideoSource) and source.facts.profile == "XQ"
     return VideoFormat(source, container, codec, options.quality or ("master" if is_xq else "high"), colour)
@@ -71,7 +81,7 @@ def _fit(chosen: VideoFormat) -> Choice:
     if isinstance(source, VideoSource):
         with open_container(source.path) as original:
             names = {s.index: describe_track(s) for s in carried_tracks(original, source.facts.stream_index)}
-            left_out += ["the chapters"] * bool(original.chapters() and not chosen.container.has_chapters)
+            left_out += ["the chapters"] * bool(original.chapters() and chosen.container.for_broadcast)
     tracks = list(names)
     if try_out(chosen, _TRIAL_SIZE, tracks):
         if problem := try_out(chosen, _TRIAL_SIZE, []):

@@ -15,12 +15,9 @@ class Container:
         return self.muxer in ("mp4", "mov")
 
     @property
-    def has_chapters(self) -> bool:
-        return self.muxer not in ("mxf", "mpegts")
-
-    @property
-    def has_display_matrix(self) -> bool:
-        return self.muxer not in ("mxf", "mpegts")
+    def for_broadcast(self) -> bool:
+        """These have no place for chapters or rotation."""
+        return self.muxer in ("mxf", "mpegts")
 
 
 CONTAINERS = {
@@ -32,6 +29,8 @@ CONTAINERS = {
         Container(".mkv", "matroska", ("ffv1", "h264", "hevc", "av1", "prores")),
         Container(".mxf", "mxf", ("prores", "dnxhr", "h264", "ffv1")),
         Container(".webm", "webm", ("av1",)),
-        Container(".ts", "mpegts", ("h264", "hevc")),
+        *(Container(suffix, "mpegts", ("h264", "hevc")) for suffix in (".ts", ".m2ts", ".mts")),
     )
 }
+FFV1_IN_MP4 = Container(".mp4", "mp4", ("ffv1",))
+"""Few players open it. It is for a lossless source with tracks that Matroska cannot hold."""

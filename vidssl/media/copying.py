@@ -12,13 +12,13 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
 from vidssl.media.containers import Container
-from vidssl.media.probing import tag
+from vidssl.media.demuxing import tag
 from vidssl.media.timeline import Timeline
 from vidssl.media.tracks import codec_name
 
 # These describe the old file's bytes; muxers write their own.
 _STALE_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brands", "duration", "timecode", "vendor_id")
-_STALE_PREFIXES = ("bps", "number_of_", "_statistics_")
+_STALE_PREFIXES = ("alpha_mode", "bps", "number_of_", "_statistics_")
 # Sound codecs need a little of what comes before to decode their first samples.
 _PRE_ROLL = Fraction(1, 10)
 

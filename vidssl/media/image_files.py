@@ -91,7 +91,8 @@ def read_image(path: Path) -> ImageFile:
 
 def picture_channels(spec: oiio.ImageSpec) -> list[int]:
     """Grey or RGB, then alpha. A render's depth and other passes are not part of the picture."""
-    alpha = [spec.alpha_channel] if spec.alpha_channel > 0 else []
+    # The GIF reader names an alpha channel one past its last.
+    alpha = [min(spec.alpha_channel, spec.nchannels - 1)] if spec.alpha_channel > 0 else []
     colours = [channel for channel in range(spec.nchannels) if channel not in alpha]
     return colours[: 3 if len(colours) >= 3 else 1] + alpha
 

@@ -115,7 +115,7 @@ class VideoFile:
     def _muxer_options(self, original: InputContainer | None) -> dict[str, str]:
         container = self._chosen.container
         if container.muxer == "mpegts":
-            return {"mpegts_copyts": "1"}
+            return {"mpegts_copyts": "1", "mpegts_m2ts_mode": str(int(container.suffix != ".ts"))}
         if container.muxer == "matroska":
             # Sound that primes its decoder starts before 0; by default, every track would shift to make room.
             return {"default_mode": "passthrough", "avoid_negative_ts": "disabled"}

@@ -11,7 +11,7 @@ import av.logging
 from av.container import InputContainer
 
 from vidssl.errors import VidsslError
-from vidssl.media.demuxing import main_video, open_container
+from vidssl.media.demuxing import decoder_for, main_video, open_container, tag
 from vidssl.media.ffmpeg_log import captured_log
 from vidssl.media.filters import FilterChain
 from vidssl.media.guards import require_sane_size
@@ -92,15 +92,11 @@ def probe(path: Path, options: ReadOptions) -> VideoFacts:
         )
 
 
-def tag(metadata: dict[str, str], name: str) -> str | None:
-    """Matroska returns its tags in upper case."""
-    return metadata.get(name) or metadata.get(name.upper())
-
-
 def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream) -> av.VideoFrame:
+    decoder = decoder_for(stream)
     for packet in container.demux(stream):
         try:
-            if frames := packet.decode():
+            if frames := decoder.decode(packet):
                 return frames[0]
         except av.FFmpegError:
             continue  # A broadcast capture may start in the middle of a group of pictures.

@@ -15,7 +15,7 @@ import numpy as np
 from av.container import InputContainer
 
 from vidssl.errors import VidsslError
-from vidssl.media.demuxing import open_container
+from vidssl.media.demuxing import decoder_for, open_container
 from vidssl.media.ffmpeg_log import captured_log
 from vidssl.media.filters import FilterChain
 from vidssl.media.probing import VideoFacts
@@ -53,15 +53,17 @@ def fingerprint(frame: av.VideoFrame) -> int:
     return zlib.crc32(rows[::7, : plane.width].tobytes())
 
 
-def start_decoder(container: InputContainer, facts: VideoFacts, known_sound: bool = False) -> av.VideoStream:
+def start_decoder(
+    container: InputContainer, facts: VideoFacts, known_sound: bool = False
+) -> tuple[av.VideoStream, av.VideoCodecContext]:
     stream = container.streams[facts.stream_index]
     assert isinstance(stream, av.VideoStream)
-    context = stream.codec_context
+    context = decoder_for(stream)
     # Frame threads report errors late and lose the frames beside them, and read far ahead of a single frame.
     context.thread_type = "AUTO" if known_sound and not context.codec.intra_only else "SLICE"
     if context.codec.intra_only:
         context.options["err_detect"] = "explode"  # Motion JPEG otherwise conceals damage without a sign.
-    return stream
+    return stream, context
 
 
 class Scanner:
@@ -79,7 +81,7 @@ class Scanner:
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
         with open_container(self._path) as container:
-            stream = start_decoder(container, self._facts)
+            stream, decoder = start_decoder(container, self._facts)
             try:
                 for packet in self._demux(container):
                     if packet.pts is not None:
@@ -87,7 +89,7 @@ class Scanner:
                             self._latest, float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         )
                     if packet.stream is stream:
-                        yield from self._decode(packet)
+                        yield from self._decode(decoder, packet)
             except av.FFmpegError:
                 self._note_damage()
             if self._is_cut_short(container, stream):
@@ -109,14 +111,14 @@ class Scanner:
                     self._ended_early = True
             yield packet
 
-    def _decode(self, packet: "av.Packet[Any]") -> Iterator[av.VideoFrame]:
+    def _decode(self, decoder: av.VideoCodecContext, packet: "av.Packet[Any]") -> Iterator[av.VideoFrame]:
         self._packets += bool(packet.size)
         # AVI's stamps are in coded order, and tell nothing of a reordered frame.
-        placed = self._facts.container != "avi" or not packet.stream.codec_context.has_b_frames
+        placed = self._facts.container != "avi" or not decoder.has_b_frames
         if packet.pts is not None and placed and not packet.is_discard:
             heapq.heappush(self._awaited, packet.pts)
         try:
-            frames = packet.decode()
+            frames = decoder.decode(packet)
         except av.FFmpegError:
             frames = []
             if self._previous is not None or packet.is_keyframe:

@@ -22,9 +22,9 @@ _SHORT_GAP = 2
 class _Decoder:
     def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
         self._container = open_container(path)
-        self._stream = start_decoder(self._container, facts, known_sound=not index.damage)
+        self._stream, self._context = start_decoder(self._container, facts, known_sound=not index.damage)
         self._index = index
-        self._frames = _decode(self._container, self._stream)
+        self._frames = _decode(self._container, self._stream, self._context)
         self.position = 0
         """The frame that comes next."""
         self.has_sought = False
@@ -37,7 +37,8 @@ class _Decoder:
         self._frames = iter(())
         with suppress(av.FFmpegError):
             self._container.seek(self._index.times[keyframe], stream=self._stream)
-            self._frames = _decode(self._container, self._stream)
+            self._context.flush_buffers()
+            self._frames = _decode(self._container, self._stream, self._context)
 
     def decode_through(self, last: int) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbered frames up to `last`, leaving out any that differ from what the scan saw."""
@@ -54,10 +55,12 @@ class _Decoder:
                 return
 
 
-def _decode(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+def _decode(
+    container: av.container.InputContainer, stream: av.VideoStream, context: av.VideoCodecContext
+) -> Iterator[av.VideoFrame]:
     for packet in container.demux(stream):
         with suppress(av.FFmpegError):  # The scan has reported it.
-            yield from packet.decode()
+            yield from context.decode(packet)
 
 
 class FrameSeeker:

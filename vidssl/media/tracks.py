@@ -3,7 +3,7 @@
 from av.container import InputContainer
 from av.stream import Stream
 
-from vidssl.media.probing import tag
+from vidssl.media.demuxing import tag
 
 
 def codec_name(stream: Stream) -> str:
