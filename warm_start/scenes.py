@@ -41,7 +41,9 @@ def _crop(rng: Generator, photographs: list[Plane], size: Size) -> Plane:
     crops = []
     for _ in range(2):
         photo = photographs[rng.integers(len(photographs))]
-        photo = cv2.copyMakeBorder(photo, 0, *np.maximum([size[1] - len(photo), 0, size[0] - photo.shape[1]], 0), cv2.BORDER_REFLECT)
+        photo = cv2.copyMakeBorder(
+            photo, 0, *np.maximum([size[1] - len(photo), 0, size[0] - photo.shape[1]], 0), cv2.BORDER_REFLECT
+        )
         top, left = rng.integers(len(photo) - size[1] + 1), rng.integers(photo.shape[1] - size[0] + 1)
         crops.append(photo[top : top + size[1], left : left + size[0]])
     crop = max(crops, key=lambda crop: np.abs(np.diff(crop[::8], axis=1)).mean())
@@ -96,7 +98,9 @@ class Layer:
 
     def field(self, time: float) -> Plane:
         swings = (np.sin(self.rates * time + self.phases) - np.sin(self.phases)) / self.rates
-        return sum(displacement * np.float32(swing) for displacement, swing in zip(self.displacements, swings, strict=True))
+        return sum(
+            displacement * np.float32(swing) for displacement, swing in zip(self.displacements, swings, strict=True)
+        )
 
 
 def _layer(rng: Generator, photographs: list[Plane], size: Size, speed: float, opaque: bool) -> Layer:
@@ -127,7 +131,9 @@ def make_clip(rng: Generator, photographs: list[Plane], size: Size, length: int)
     pace = size[0] / 220
     camera = 0 if rng.random() < 0.3 else pace * log_uniform(rng, 0.08, 4)
     layers = [_layer(rng, photographs, size, camera, opaque=True)]
-    layers += [_layer(rng, photographs, size, pace * log_uniform(rng, 0.3, 6), False) for _ in range(rng.integers(1, 3))]
+    layers += [
+        _layer(rng, photographs, size, pace * log_uniform(rng, 0.3, 6), False) for _ in range(rng.integers(1, 3))
+    ]
     home = (np.stack(np.meshgrid(*map(np.arange, size)), -1) + np.array(size) // 4).astype(np.float32)
     clip = np.zeros((length, size[1], size[0], 3), np.float32)
     for time, frame in enumerate(clip):

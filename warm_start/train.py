@@ -106,7 +106,17 @@ def fit(net: GuidedNet, pool: TilePool, steps: int, batch: int, learning_rate: f
 @click.option("--seed", default=0, help="Also the number of the first clip.")
 @click.option("--resume", is_flag=True, help="Go on from the shipped weights.")
 @click.option("--device", default="auto")
-def main(task: str, photos: Path, clips: int, steps: int, batch: int, learning_rate: float, seed: int, resume: bool, device: str) -> None:
+def main(
+    task: str,
+    photos: Path,
+    clips: int,
+    steps: int,
+    batch: int,
+    learning_rate: float,
+    seed: int,
+    resume: bool,
+    device: str,
+) -> None:
     kind, file, photographs = TASKS[task], WEIGHTS / f"{task}.safetensors", load_photographs(photos)
     pool = TilePool(kind.layout, TILE, clips * PICTURES_PER_CLIP * TILES_PER_PICTURE, choose_device(device), 2**40)
     for clip in track(range(seed, seed + clips), "Making clips"):

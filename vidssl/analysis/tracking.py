@@ -30,7 +30,9 @@ class Track:
 class Tracker:
     """Flows on demand. What falls out of memory is worked out again from the last checkpoint."""
 
-    def __init__(self, load_proxies: Callable[[int, int], Iterable[Plane]], noise: float, precise_steps: bool, work: Path) -> None:
+    def __init__(
+        self, load_proxies: Callable[[int, int], Iterable[Plane]], noise: float, precise_steps: bool, work: Path
+    ) -> None:
         self._load_proxies, self._noise, self._precise_steps, self._work = load_proxies, noise, precise_steps, work
         self._planes: LRUCache[tuple[object, ...], Plane] = LRUCache(MEMORY_BYTES, lambda plane: plane.nbytes)
 
@@ -72,7 +74,9 @@ class Tracker:
     def _step(self, picture: int, neighbour: int) -> Plane:
         key = ("step", picture, neighbour)
         if key not in self._planes:
-            self._planes[key] = step_field(self._proxy(picture), self._proxy(neighbour), self._noise, self._precise_steps)
+            self._planes[key] = step_field(
+                self._proxy(picture), self._proxy(neighbour), self._noise, self._precise_steps
+            )
         return self._planes[key]
 
     def _proxy(self, picture: int) -> Plane:

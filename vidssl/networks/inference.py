@@ -19,7 +19,9 @@ def infer(net: GuidedNet, evidence: Evidence, size: Size, flips: int = 1, tile: 
     for way in range(flips):
         answer = _in_tiles(net, Evidence(*(turn(part, way) for part in evidence)), tile)
         answers.append([turn(part, way, undo=True) for part in answer])
-    offset, doubt = (sum(parts[1:], parts[0]) / flips if flips > 1 else parts[0] for parts in zip(*answers, strict=True))
+    offset, doubt = (
+        sum(parts[1:], parts[0]) / flips if flips > 1 else parts[0] for parts in zip(*answers, strict=True)
+    )
     return Answer(offset[..., : size[1], : size[0]], doubt)
 
 

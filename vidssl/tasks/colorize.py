@@ -119,9 +119,12 @@ class Colorize(Task):
         rgb = moment.picture.rgb[None].to(self.brief.device)
         return pool(mix_channels(rgb.new_tensor(RGB_TO_CHROMA), rgb), self.reduction)
 
-    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
+    def faded(self, moment: Moment, answer: Tensor, level: float) -> Tensor:
+        return answer * level
+
+    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
         grey = mix_channels(self._weights, rgb)
-        chroma = self._within_gamut(pool(grey, self.reduction), answer * level)
+        chroma = self._within_gamut(pool(grey, self.reduction), answer)
         return mix_channels(self._chroma_to_tint, unpool(chroma, self.reduction, self.brief.size)).add_(grey)
 
     def _within_gamut(self, grey: Tensor, chroma: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ class Denoise(Task):
 
     name = "denoise"
     label = "denoised"
+    options = ("keep_exposure", "grain")
     reach = 6
     layout = Layout(channels=3, candidates=4, views=3, cues=18, stride=2, gain=16, widths=(40, 64, 80))
 
@@ -122,5 +123,5 @@ class Denoise(Task):
     def untouched(self, moment: Moment) -> Tensor:
         return moment.view
 
-    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
+    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
         return answer / self.fitted["gain"] if self.brief.keep_exposure else answer

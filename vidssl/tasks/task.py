@@ -90,6 +90,8 @@ class Task(ABC):
     layout: ClassVar[Layout]
     enlarges: ClassVar[bool] = False
     adds_colour: ClassVar[bool] = False
+    options: ClassVar[tuple[str, ...]] = ()
+    """The fields of a job that mean something to this task but not to all."""
     reach: ClassVar[int] = 0
     """How many pictures on each side a history needs to be of use. 0 for no histories."""
 
@@ -139,8 +141,12 @@ class Task(ABC):
     def untouched(self, moment: Moment) -> Tensor:
         """The answer that restores nothing."""
 
-    def compose(self, rgb: Tensor, answer: Tensor, level: float) -> Tensor:
-        """The output picture, from the source's and the answer. `level` falls from 1 to 0 through a fade."""
+    def faded(self, moment: Moment, answer: Tensor, level: float) -> Tensor:
+        """The answer within a fade, through which `level` falls from 1 to 0."""
+        return answer
+
+    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
+        """The output picture, from the source's and the answer."""
         return answer
 
     def no_history(self, view: Tensor) -> History:

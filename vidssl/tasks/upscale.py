@@ -27,6 +27,7 @@ class Upscale(Task):
     name = "upscale"
     label = "upscaled"
     enlarges = True
+    options = ("scale", "size", "grain")
     reach = 4
     layout = Layout(channels=3, candidates=2, views=5, cues=22, stride=4, gain=16, widths=(56, 64, 64))
 
@@ -65,7 +66,9 @@ class Upscale(Task):
         mismatch = grey - carried_small
         kept = 1 / (1 + box_blur(mismatch.square(), 1) / FORGETTING)
         detail = carried.sub_(self._enlarge(carried_small))
-        estimate = self._enlarge(grey + OVERCORRECTION * kept * mismatch).addcmul_(detail, resize(kept, self.answer_size))
+        estimate = self._enlarge(grey + OVERCORRECTION * kept * mismatch).addcmul_(
+            detail, resize(kept, self.answer_size)
+        )
         return History(estimate, 1 / (1 - kept + 1e-3))
 
     def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:

@@ -50,7 +50,9 @@ class Examples:
             guess, evidence = self.task.evidence(self._weakened(moment))
             label, weight = guess, torch.zeros_like(guess[:, :1])
             if teacher and judge:
-                label, weight = self._pseudo_label(judge, moment, propose(self.task, teacher, moment, self.settings.pseudo.flips))
+                label, weight = self._pseudo_label(
+                    judge, moment, propose(self.task, teacher, moment, self.settings.pseudo.flips)
+                )
             pool.cut(evidence, label - guess, weight, max(pool.capacity // len(pictures), 1), self.rng)
         return pool
 
@@ -64,7 +66,9 @@ class Examples:
     def _spread_pictures(self, count: int) -> list[int]:
         labelled = {reference.picture for reference in self.footage.references}
         everything = range(len(self.footage.source))
-        fresh = [picture for picture in everything if picture not in labelled and not self.footage.index.repeats[picture]]
+        fresh = [
+            picture for picture in everything if picture not in labelled and not self.footage.index.repeats[picture]
+        ]
         fresh = fresh or list(everything)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
         return sorted({fresh[int((place + phase) * len(fresh) / count)] for place, phase in enumerate(phases)})

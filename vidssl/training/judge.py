@@ -19,7 +19,9 @@ MOST_CALIBRATION_REGIONS = 4000
 
 def _by_region(task: Task, energy: Tensor) -> Tensor:
     """The logarithm of a local mean square, of about unit size for a typical error."""
-    regions = pool(resize(task.coarse(energy) if size_of(energy) == task.answer_size else energy, task.coarse_size), REGION)
+    regions = pool(
+        resize(task.coarse(energy) if size_of(energy) == task.answer_size else energy, task.coarse_size), REGION
+    )
     return (regions * task.layout.gain**2 + 1e-4).log() / 2 + 2
 
 
@@ -58,7 +60,9 @@ class Judge(nn.Module):
         return shares, (shares * error).sum(0, keepdim=True)
 
 
-def calibrate_judge(task: Task, cases: Iterable[tuple[Tensor, Proposals, Tensor, Tensor]], rng: torch.Generator) -> Judge:
+def calibrate_judge(
+    task: Task, cases: Iterable[tuple[Tensor, Proposals, Tensor, Tensor]], rng: torch.Generator
+) -> Judge:
     """Learn from (view, proposals, true answer, mask) at the references.
 
     The merits are trained by contrast: proposals for one region compete, and the loss is the true error of
@@ -67,7 +71,9 @@ def calibrate_judge(task: Task, cases: Iterable[tuple[Tensor, Proposals, Tensor,
     described, multiplied = [], []
     for view, proposals, truth, mask in cases:
         errors = (proposals.guess + proposals.offsets - truth) * task.layout.gain
-        products = torch.stack([pool(task.coarse((errors * error).mean(1))[None], REGION)[0] for error in errors[:, None]])
+        products = torch.stack(
+            [pool(task.coarse((errors * error).mean(1))[None], REGION)[0] for error in errors[:, None]]
+        )
         valid = pool(task.coarse(mask), REGION).flatten()
         chosen = (valid + torch.rand(len(valid), generator=rng).to(valid) / 10).argsort(descending=True)
         chosen = chosen[: min(int(valid.gt(0.9).sum()) + 1, MOST_CALIBRATION_REGIONS)]

@@ -62,7 +62,11 @@ def _gone_astray(anchor: Anchor, size: Size, rng: torch.Generator) -> Guide:
     answer = anchor.answer
     light = resize(_clouds(answer.shape[1], size, 16, rng).to(answer.device), size_of(answer))
     guide_anchor = replace(anchor, answer=answer + light * (0.002 + 0.006 * badness))
-    return Guide(guide_anchor, flow.to(answer.device), distance=math.exp(3.5 * badness + float(torch.rand((), generator=rng))) - 1)
+    return Guide(
+        guide_anchor,
+        flow.to(answer.device),
+        distance=math.exp(3.5 * badness + float(torch.rand((), generator=rng))) - 1,
+    )
 
 
 def _clouds(channels: int, size: Size, cell: int, rng: torch.Generator) -> Tensor:

@@ -46,14 +46,20 @@ def train(
             draws = (steps - warm_up) * (settings.batch - counts["references"]) // rounds
             del unlabelled  # Before its successor takes as much memory.
             unlabelled = examples.unlabelled(draws, learner.average if settings.uses("pseudo") else None)
-        terms: dict[str, Tiles] = {"references": labelled.draw(counts["references"] if unlabelled else settings.batch, rng)}
+        terms: dict[str, Tiles] = {
+            "references": labelled.draw(counts["references"] if unlabelled else settings.batch, rng)
+        }
         if unlabelled and "pseudo-labels" in counts:
             terms["pseudo-labels"] = unlabelled.draw(counts["pseudo-labels"], rng)
         if unlabelled and "TCR" in counts:
             transform = random_transform(counts["TCR"], examples.side, settings.tcr, rng, device)
-            terms["TCR"] = consistency_tiles(learner.averaged_offset, unlabelled.draw(counts["TCR"], rng).evidence, transform)
+            terms["TCR"] = consistency_tiles(
+                learner.averaged_offset, unlabelled.draw(counts["TCR"], rng).evidence, transform
+            )
         way = 0 if settings.method == "supervised" else int(torch.randint(8, (), generator=rng))
-        errors = learner.step(join_tiles(list(terms.values())).turned(way), weights if unlabelled else torch.ones_like(weights))
+        errors = learner.step(
+            join_tiles(list(terms.values())).turned(way), weights if unlabelled else torch.ones_like(weights)
+        )
         parts = errors.split([len(tiles.fine) for tiles in terms.values()])
         record += [(step, term, part.mean()) for term, part in zip(terms, parts, strict=True)]
     return learner.average, _curves(record, steps)
@@ -77,4 +83,6 @@ def _curves(record: list[tuple[int, str, torch.Tensor]], steps: int) -> Curves:
     sums: dict[str, dict[int, list[float]]] = {}
     for (step, term, _), error in zip(record, torch.stack([error for *_, error in record]).tolist(), strict=True):
         sums.setdefault(term, {}).setdefault(step - step % stretch, []).append(error)
-    return {term: [(step, sum(errors) / len(errors)) for step, errors in points.items()] for term, points in sums.items()}
+    return {
+        term: [(step, sum(errors) / len(errors)) for step, errors in points.items()] for term, points in sums.items()
+    }

@@ -38,7 +38,9 @@ class Transform:
         return self(inner).gt(0.999).float()
 
 
-def random_transform(count: int, side: int, settings: TcrSettings, rng: torch.Generator, device: torch.device) -> Transform:
+def random_transform(
+    count: int, side: int, settings: TcrSettings, rng: torch.Generator, device: torch.device
+) -> Transform:
     """`side` is in coarse pixels. Shifts are whole ones, so that without rotation or zoom nothing is resampled."""
     angle, zoom = torch.rand(2, count, generator=rng) * 2 - 1
     angle, scale = (angle * settings.rotation).deg2rad(), (1 + settings.zoom) ** zoom

@@ -38,7 +38,9 @@ class TilePool:
         )
         tile_bytes = sum(2 * channels * height * width for channels, height, width in shapes)
         self.capacity = max(min(wanted, limit // tile_bytes), 1)
-        self.tiles = Tiles(*(torch.empty(self.capacity, *shape, dtype=torch.float16, device=device) for shape in shapes))
+        self.tiles = Tiles(
+            *(torch.empty(self.capacity, *shape, dtype=torch.float16, device=device) for shape in shapes)
+        )
         self.count = 0
 
     def cut(self, evidence: Evidence, offset: Tensor, weight: Tensor, count: int, rng: torch.Generator) -> None:
@@ -53,7 +55,9 @@ class TilePool:
         )
         for left, top in zip(lefts.tolist(), tops.tolist(), strict=True):
             for store, whole, scale in zip(self.tiles, (*evidence, label), (stride, 1, stride), strict=True):
-                store[self.count] = whole[0, :, top * scale : (top + side) * scale, left * scale : (left + side) * scale]
+                store[self.count] = whole[
+                    0, :, top * scale : (top + side) * scale, left * scale : (left + side) * scale
+                ]
             self.count += 1
 
     def draw(self, count: int, rng: torch.Generator) -> Tiles:

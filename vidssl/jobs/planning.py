@@ -1,0 +1,95 @@
+"""Everything about a job that can be settled, or refused, before a frame is decoded."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from vidssl.devices import choose_device
+from vidssl.errors import VidsslError
+from vidssl.jobs.folder import JobFolder
+from vidssl.jobs.job import LARGEST_SCALE, Job
+from vidssl.media.numbering import Pattern
+from vidssl.media.reading import open_source
+from vidssl.media.source import Source
+from vidssl.media.staging import require_writable
+from vidssl.media.stills import list_stills
+from vidssl.media.writing import OutputPlan, plan_output
+from vidssl.networks.models import Model, read_model
+from vidssl.progress import Progress
+from vidssl.settings import Settings, load_settings
+from vidssl.tasks.catalogue import TASKS
+from vidssl.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: type[Task]
+    settings: Settings
+    device: torch.device
+    source: Source
+    pictures: range | None
+    """None for all."""
+    scale: int | None
+    """None to take it from the references."""
+    model: Model | None
+    output: OutputPlan
+    folder: JobFolder
+
+
+def plan_job(job: Job, progress: Progress) -> Plan:
+    task = TASKS[job.task]
+    for option in sorted({option for other in TASKS.values() for option in other.options} - set(task.options)):
+        if getattr(job, option):
+            raise VidsslError(f"--{option.replace('_', '-')} means nothing to {task.name}. Leave it out.")
+    overrides = {"net": job.net, "method": job.method, "steps": job.steps, "seed": job.seed}
+    settings = load_settings(job.preset, task.name, overrides)
+    device = choose_device(job.device)
+    source = open_source(Path(job.input), job.read, deinterlace=task.enlarges, notice=progress.notice)
+    if job.refs and not list_stills(Path(job.refs)):
+        raise VidsslError(f"There are no references in {job.refs}. `vidssl suggest` exports frames to make them from.")
+    model = read_model(Path(job.model), task.name, task.layout) if job.model else None
+    scale = _scale(job, source, model) if task.enlarges else 1
+    pictures = job.frames and range(source.picture_index(job.frames[0]), source.picture_index(job.frames[1] + 1))
+    output = plan_output(
+        source,
+        Path(job.output) if job.output else None,
+        job.write,
+        label=task.label,
+        frames=pictures,
+        colour=task.adds_colour,
+        notice=progress.notice,
+    )
+    if job.refs and output.path.parent.resolve() == Path(job.refs).resolve() and Pattern.parse(output.path):
+        raise VidsslError(f"The output frames would lie among the references in {job.refs}. Choose another -o.")
+    if job.save_model:
+        _require_room_for_model(Path(job.save_model), job.write.overwrite)
+    if not job.refs:
+        progress.notice("Without --refs the model renders unguided: it has only what it learnt in training.")
+    return Plan(task, settings, device, source, pictures, scale, model, output, JobFolder(output.path, job.job_folder))
+
+
+def _scale(job: Job, source: Source, model: Model | None) -> int | None:
+    """A size that is no whole multiple is rendered at the next one up, and shrunk."""
+    scale = job.scale
+    if job.size:
+        scale = math.ceil(max(wanted / side for wanted, side in zip(job.size, source.size, strict=True)))
+        if not 2 <= scale <= LARGEST_SCALE or min(job.size) < 1:
+            width, height = source.size
+            raise VidsslError(
+                f"--size must be larger than the video's {width}x{height}, by {LARGEST_SCALE} times at most."
+            )
+    if job.refs or model is None:
+        return scale
+    if job.scale and job.scale != model.scale:
+        raise VidsslError(f"{job.model} enlarges {model.scale} times. For another size give --size, or --refs.")
+    return model.scale
+
+
+def _require_room_for_model(path: Path, overwrite: bool) -> None:
+    if path.suffix != ".safetensors" or path.is_dir():
+        raise VidsslError(f"Cannot save the model as {path}. Give --save-model a file name that ends in .safetensors.")
+    if path.exists() and not overwrite:
+        raise VidsslError(f"{path} exists already. Pass --overwrite to replace it, or give --save-model another name.")
+    require_writable(path.parent)
