@@ -1,0 +1,5 @@
+"""For `python -m vidssl_cli`."""
+
+from .main import main
+
+main()

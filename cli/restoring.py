@@ -1,0 +1,59 @@
+"""The commands that restore a film."""
+
+from typing import Any
+
+import click
+
+from vidssl.jobs.job import Job, Result
+from vidssl.media.options import ReadOptions, WriteOptions
+
+from . import options
+from .loading import load_torch
+from .text import counted, duration, print_json
+
+INPUT_HELP = "INPUT is a video, a folder of numbered frames, or a name such as plate.%04d.exr."
+
+
+def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Command:
+    @click.command(task, help=f"{summary}\n\n{INPUT_HELP}")
+    @options.together(options.source, options.refs, options.writing, *own)
+    @click.option("--strength", default=1.0, metavar="0..2", help="0 changes nothing; 1 is the default.")
+    @options.together(options.training, options.shots, options.reading, options.as_json)
+    def command(as_json: bool, **given: Any) -> None:
+        read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)
+        job = Job(task, read=read, write=write, **given)
+        load_torch()
+        from vidssl.api import restore
+
+        from .reporting import reporting
+
+        with reporting() as report:
+            result = restore(job, report)
+        report.screen.facts(_summary(result))
+        if as_json:
+            print_json(result)
+
+    return command
+
+
+def _summary(result: Result) -> dict[str, object]:
+    width, height = result.size
+    stages = ", ".join(f"{stage} {duration(seconds)}" for stage, seconds in result.seconds.items())
+    facts: dict[str, object] = {
+        "Output": result.output,
+        "Picture": f"{counted(result.frames, 'frame')} at {width}x{height}; {counted(result.shots, 'shot')}",
+        "Training": f"{counted(result.steps, 'step')} on {result.device}" if result.steps else "none",
+        "Time": f"{duration(sum(result.seconds.values()))} ({stages})",
+    }
+    if scores := [(each.psnr, each.frame) for each in result.references if each.psnr is not None]:
+        facts["References"] = "reproduced to {:.1f} dB or better (the worst at frame {})".format(*min(scores))
+    if result.model:
+        facts["Model"] = result.model
+    return facts | {"Review": result.review}
+
+
+colorize = _task_command("colorize", "Colour a film from a few painted frames.")
+denoise = _task_command("denoise", "Clean a noisy film from a few clean stills.", options.keep_exposure, options.grain)
+upscale = _task_command(
+    "upscale", "Enlarge a film from a few sharp stills.", options.scale, options.size, options.grain
+)
