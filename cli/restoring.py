@@ -8,7 +8,6 @@ from vidssl.jobs.job import Job, Result
 from vidssl.media.options import ReadOptions, WriteOptions
 
 from . import options
-from .loading import load_torch
 from .text import counted, duration, print_json
 
 INPUT_HELP = "INPUT is a video, a folder of numbered frames, or a name such as plate.%04d.exr."
@@ -22,7 +21,6 @@ def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Com
     def command(as_json: bool, **given: Any) -> None:
         read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)
         job = Job(task, read=read, write=write, **given)
-        load_torch()
         from vidssl.api import restore
 
         from .reporting import reporting
