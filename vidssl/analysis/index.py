@@ -2,12 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from vidssl.analysis.bars import find_picture_area
+from vidssl.analysis.fades import fade_levels
+from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses, spool_thumbnails
+from vidssl.analysis.looks import Box, Image, blurred, grey, scaled_box, size_within
+from vidssl.analysis.repeats import find_repeats
+from vidssl.analysis.shot_lists import read_shot_list
 from vidssl.analysis.shots import Shot, find_shots
 from vidssl.media.source import Source
 from vidssl.progress import Progress, tracked
@@ -16,21 +23,65 @@ from vidssl.progress import Progress, tracked
 @dataclass(frozen=True)
 class Index:
     thumbnails: NDArray[np.uint8]
+    """(N, h, w, 3) RGB, mapped from disk."""
     shots: list[Shot]
     repeats: NDArray[np.bool_]
+    """True where a picture repeats the one before it."""
     levels: NDArray[np.float32]
-    picture_area: tuple[int, int, int, int]
+    """1 normally, falling to 0 through a fade to or from black or white."""
+    picture_area: Box
+    """Left, top, right and bottom, inside any bars."""
+    glimpses: Glimpses
+    _portraits: dict[int, tuple[Image, Image]] = field(default_factory=dict, repr=False)
 
     def shot_of(self, picture: int) -> int:
         return bisect_right(self.shots, picture, key=lambda shot: shot.start) - 1
 
     def similar_shots(self, shot: int, among: Sequence[int]) -> list[int]:
-        return sorted(among, key=lambda other: abs(other - shot))
+        """`among`, the most similar to `shot` first."""
+        layouts, tones = self._portrait(shot)
+
+        def likeness(other: int) -> float:
+            other_layouts, other_tones = self._portrait(other)
+            same_framing = max(float((layouts @ other_layouts.T).max()), 0) ** 2
+            # Neighbours in time tend to share a scene, which settles near ties.
+            return same_framing + 2 * float(tones @ other_tones) + 0.05 / (1 + abs(other - shot))
+
+        return sorted(among, key=likeness, reverse=True)
+
+    def _portrait(self, shot: int) -> tuple[Image, Image]:
+        """Unit vectors: a few of a shot's sketches, and its histogram of brightness by texture and by colour."""
+        if shot not in self._portraits:
+            pictures = np.arange(self.shots[shot].start, self.shots[shot].stop)
+            pictures = pictures[self.levels[pictures] >= 0.9 * self.levels[pictures].max()]
+            pictures = pictures[np.linspace(0, len(pictures) - 1, 7)[1:-1].astype(int)]
+            layouts = self.glimpses.sketches[pictures].reshape(len(pictures), -1)
+            pixels = np.concatenate(self.glimpses.inner[pictures])
+            shade = grey(pixels)
+            texture = np.sqrt(blurred(np.abs(shade - blurred(shade, 1)), 1.5))
+            lab = cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)
+            counts = [
+                cv2.calcHist([shade, texture], [0, 1], None, [24, 6], [0, 1.001, 0, 0.3]),
+                cv2.calcHist([lab], [1, 2], None, [16, 16], [80, 176, 80, 176]),
+            ]
+            tones = np.sqrt(np.concatenate([blurred(np.asarray(count), 0.7).ravel() for count in counts]))
+            self._portraits[shot] = _unit(layouts), _unit(tones)
+        return self._portraits[shot]
+
+
+def _unit(vectors: Image) -> Image:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6))
 
 
 def index_source(source: Source, work: Path, progress: Progress, shot_list: Path | None = None) -> Index:
-    thumbnails = np.stack(list(tracked(source.scan((96, 54)), progress, "Indexing", source.estimated_pictures)))
-    count = len(thumbnails)
-    return Index(
-        thumbnails, find_shots(thumbnails), np.zeros(count, bool), np.ones(count, np.float32), (0, 0, *source.size)
+    """Scan the source. The index keeps files in `work`, and is of use for as long as they are there."""
+    work.mkdir(parents=True, exist_ok=True)
+    size = size_within(source.size, THUMBNAIL_PIXELS)
+    thumbnails = spool_thumbnails(
+        tracked(source.scan(size), progress, "Indexing", source.estimated_pictures), size, work
     )
+    area = find_picture_area(source, thumbnails)
+    glimpses = Glimpses(thumbnails, scaled_box(area, source.size, size), work)
+    levels = fade_levels(glimpses.brightness, glimpses.contrast)
+    shots = read_shot_list(shot_list, source) if shot_list else find_shots(glimpses, levels)
+    return Index(thumbnails, shots, find_repeats(source, thumbnails, progress), levels, area, glimpses)

@@ -1,39 +1,25 @@
-"""Put each reference on its picture."""
+"""Put each reference in a folder on its picture."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-
-import torch
-from torch import Tensor
+from tempfile import mkdtemp
 
 from vidssl.analysis.index import Index
+from vidssl.analysis.looks import box_slices
+from vidssl.analysis.naming import PINS, named_pictures, read_pins
+from vidssl.analysis.overlays import Overlay, Still
+from vidssl.analysis.pairing import make_pair
+from vidssl.analysis.references import Reference, ReferencePair
+from vidssl.analysis.searching import Finder, Match
+from vidssl.analysis.warps import STRETCH
+from vidssl.errors import VidsslError
 from vidssl.media.source import Source
 from vidssl.media.stills import list_stills, read_still
-from vidssl.progress import Progress
+from vidssl.progress import Progress, tracked
 
+__all__ = ["Reference", "ReferencePair", "place_references"]
 
-@dataclass(frozen=True)
-class ReferencePair:
-    source: Tensor
-    target: Tensor
-    mask: Tensor
-
-
-@dataclass(frozen=True)
-class Reference:
-    file: Path
-    picture: int
-    shot: int
-    fit: float
-    scale: int
-    magnification: float
-    coverage: float
-    exact: bool
-    pair: ReferencePair
-
-    def load(self) -> ReferencePair:
-        return self.pair
+LEAST_COVERAGE = 0.005
 
 
 def place_references(
@@ -46,11 +32,100 @@ def place_references(
     scale: int | None = 1,
     space: str | None = None,
 ) -> list[Reference]:
-    references = []
-    for file in list_stills(folder):
-        picture = source.picture_index(int(re.findall(r"\d+", file.stem)[-1]))
-        target = read_still(file, source, space).rgb
-        pair = ReferencePair(next(source.read(picture, picture + 1)).rgb, target, torch.ones_like(target[:1]))
-        factor = target.shape[2] // source.size[0]
-        references.append(Reference(file, picture, index.shot_of(picture), 1.0, factor, factor, 1.0, True, pair))
-    return sorted(references, key=lambda reference: reference.picture)
+    """Find, register and mask every still in the folder. Sorted by picture; their pixels stay in `work`.
+
+    Targets are `scale` times the video's size. None takes the factor from the references.
+    """
+    files = list_stills(folder)
+    if not files:
+        raise VidsslError(f"There are no references in {folder}; put at least one still there.")
+    pins = read_pins(folder, files, source)
+    placer = _Placer(source, index, work, progress, space)
+    placed: dict[int, Reference] = {}
+    for file in tracked(files, progress, "Placing references", len(files)):
+        reference = placer.place(file, pins.get(file), scale)
+        if rival := placed.get(reference.picture):
+            raise VidsslError(
+                f"{rival.file} and {file} both show frame {source.frame_number(reference.picture)}; "
+                f"remove one, merge them into one file, or give each its own frame in {folder / PINS}."
+            )
+        placed[reference.picture] = reference
+    # The smallest decides, since an enlarged reference would teach blur.
+    common = min(reference.scale for reference in placed.values())
+    return [
+        reference if reference.scale == common else placer.place(reference.file, picture, common, only=True)
+        for picture, reference in sorted(placed.items())
+    ]
+
+
+class _Placer:
+    def __init__(self, source: Source, index: Index, work: Path, progress: Progress, space: str | None) -> None:
+        self.source, self.index, self.progress, self.space = source, index, progress, space
+        self.finder = Finder(source, index)
+        work.mkdir(parents=True, exist_ok=True)
+        self.store = Path(mkdtemp(prefix="references-", dir=work))
+        self.offset = 0
+        """From the last name's number to its picture: files counted from 1, or on another master, share it."""
+
+    def place(self, file: Path, pin: int | None, scale: int | None, only: bool = False) -> Reference:
+        """`pin` is the frame's first picture or, with `only`, the very picture."""
+        source = self.source
+        picture = read_still(file, source, self.space)
+        still = Still(picture, source.size)
+        if not still.opaque.any():
+            raise VidsslError(f"{file} is wholly transparent; paint it or remove it.")
+        if pin is None:
+            match = self._find(file, still)
+        else:
+            match = self.finder.fit_to(still, range(pin, pin + (1 if only else source.pictures_per_frame)))
+        fit = match.overlay.fit
+        if trusted := not match.overlay.is_convincing:
+            match = self._on_trust(file, still, match, pinned=pin is not None)
+        spans = match.overlay.warp.spans(still.size)
+        magnification = min(span / side for span, side in zip(spans, source.size, strict=True))
+        scale = scale or _whole_scale(file, magnification)
+        pair = make_pair(picture, still, match, self.index.picture_area, scale, trusted)
+        coverage = float(pair.mask[0, ::scale, ::scale][box_slices(self.index.picture_area)].mean())
+        if coverage < LEAST_COVERAGE:
+            frame = source.frame_number(match.picture)
+            raise VidsslError(f"Almost nothing in {file} agrees with frame {frame}; remove it, or make it again.")
+        stored = self.store / str(match.picture)
+        pair.save(stored)
+        exact = match.overlay.warp is STRETCH and pair.target.shape == picture.rgb.shape
+        shot = self.index.shot_of(match.picture)
+        return Reference(file, match.picture, shot, fit, scale, magnification, coverage, exact, stored)
+
+    def _find(self, file: Path, still: Still) -> Match:
+        named = named_pictures(file, self.source)
+        hints = dict.fromkeys([*named, *(picture + self.offset for picture in named[:1])])
+        match = self.finder.find(still, [hint for hint in hints if 0 <= hint < len(self.source)])
+        if named and match.picture not in named:
+            self.offset = match.picture - named[0]
+        return match
+
+    def _on_trust(self, file: Path, still: Still, match: Match, pinned: bool) -> Match:
+        """A pin is obeyed even where the pictures cannot confirm it, if the still has the video's shape."""
+        if not pinned:
+            raise VidsslError(
+                f"{file} matches no frame of {self.source.path.name}; remove it, or give its frame in "
+                f"{file.parent / PINS} (columns: file,frame)."
+            )
+        frame = self.source.frame_number(match.picture)
+        stretch = still.size[0] / still.size[1] * self.source.size[1] / self.source.size[0]
+        if min(abs(stretch - 1), abs(stretch / self.source.pixel_aspect - 1)) > 0.01:
+            raise VidsslError(
+                f"{file} cannot be lined up with frame {frame}; correct the frame in {PINS}, "
+                "or crop the file to exactly what the video shows."
+            )
+        self.progress.notice(f"{file.name} does not resemble frame {frame}; it is used there, as pinned, unaligned.")
+        return replace(match, overlay=Overlay.of(still, STRETCH, match.overlay.view))
+
+
+def _whole_scale(file: Path, magnification: float) -> int:
+    scale = int(magnification * 1.03) if magnification % 1 > 0.5 else int(magnification)
+    if scale < 2:
+        raise VidsslError(
+            f"{file} is {magnification:.2g} times the video's size, too small to set the factor; "
+            "use larger references, or give --scale."
+        )
+    return scale

@@ -1,0 +1,87 @@
+"""Small views of every picture, kept on disk, and the comparisons that they allow."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from vidssl.analysis.looks import (
+    SIGNATURE_SIZE,
+    Box,
+    Image,
+    Size,
+    blurred,
+    box_slices,
+    correlation,
+    grey,
+    resized,
+    sketch,
+    structure,
+)
+
+THUMBNAIL_PIXELS = 96 * 54
+MOTION_SIZE = (64, 36)
+
+
+def spool(arrays: Iterable[NDArray[np.generic]], file: Path) -> Path:
+    with file.open("wb") as stream:
+        for array in arrays:
+            stream.write(array.tobytes())
+    return file
+
+
+def spool_thumbnails(thumbnails: Iterable[NDArray[np.uint8]], size: Size, work: Path) -> NDArray[np.uint8]:
+    return np.asarray(np.memmap(spool(thumbnails, work / "thumbnails"), np.uint8, "c")).reshape(-1, *size[::-1], 3)
+
+
+class Glimpses:
+    """Everything here looks only inside `area`, the part of a thumbnail within the bars."""
+
+    def __init__(self, thumbnails: NDArray[np.uint8], area: Box, work: Path) -> None:
+        self.area = area
+        self.inner = thumbnails[:, *box_slices(area)]
+        self.brightness, self.contrast = np.zeros((2, len(thumbnails)), np.float32)
+        file = spool(map(self._measure, range(len(thumbnails))), work / "sketches")
+        self.sketches: Image = np.asarray(np.memmap(file, np.float32, "c")).reshape(-1, *SIGNATURE_SIZE[::-1])
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._flow.setFinestScale(0)
+        self._flow.setVariationalRefinementIterations(0)
+
+    def _measure(self, picture: int) -> Image:
+        image = grey(self.inner[picture])
+        self.brightness[picture], self.contrast[picture] = (value.item() for value in cv2.meanStdDev(image))
+        return sketch(image)
+
+    def small(self, picture: int) -> Image:
+        return resized(grey(self.inner[picture]), MOTION_SIZE)
+
+    def change(self, first: int, second: int) -> float:
+        """0 for the same structure, about 1 for unrelated pictures."""
+        if max(self.contrast[first], self.contrast[second]) < 0.002:
+            return 0.0
+        return 1 - correlation(self.sketches[first], self.sketches[second])
+
+    def unexplained_change(self, first: int, second: int) -> float:
+        """The change that is left once motion is followed. Slight change counts as none."""
+        if self.change(first, second) < 0.25:
+            return 0.0
+        fixed, moving = self.small(first), self.small(second)
+        flow = self.motion(fixed, moving)
+        return 1 - correlation(structure(fixed), structure(follow(moving, flow)))
+
+    def motion(self, fixed: Image, moving: Image) -> Image:
+        """Where each pixel of `fixed` lies in `moving`, smoothed so that it cannot fit unrelated pictures."""
+        levelled = [
+            np.clip((image - image.mean()) * (45 / (image.std() + 0.004)) + 128, 0, 255).astype(np.uint8)
+            for image in (fixed, moving)
+        ]
+        flow = self._flow.calc(levelled[0], levelled[1], np.zeros((*fixed.shape, 2), np.float32))
+        return blurred(np.asarray(flow), 3)
+
+
+def follow(image: Image, flow: Image) -> Image:
+    rows, columns = np.indices(flow.shape[:2], np.float32)
+    x, y = columns + flow[..., 0], rows + flow[..., 1]
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
