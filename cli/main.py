@@ -9,13 +9,15 @@ import click
 
 from vidssl.errors import VidsslError
 
+from .evaluating import evaluate
+from .preparing import inspect, suggest
 from .presets import presets
 from .restoring import colorize, denoise, upscale
 from .text import printable
 
 
 @click.group(
-    commands=[colorize, denoise, upscale, presets],
+    commands=[colorize, denoise, upscale, suggest, inspect, evaluate, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="vidssl", message="vidssl %(version)s")

@@ -1,6 +1,6 @@
 """The commands that restore a film."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -8,7 +8,11 @@ from vidssl.jobs.job import Job, Result
 from vidssl.media.options import ReadOptions, WriteOptions
 
 from . import options
-from .text import counted, duration, print_json
+from .running import run
+from .text import counted, duration
+
+if TYPE_CHECKING:
+    from .screen import Screen
 
 INPUT_HELP = "INPUT is a video, a folder of numbered frames, or a name such as plate.%04d.exr."
 
@@ -21,20 +25,14 @@ def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Com
     def command(as_json: bool, **given: Any) -> None:
         read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)
         job = Job(task, read=read, write=write, **given)
-        from vidssl.api import restore
+        from vidssl import api
 
-        from .reporting import reporting
-
-        with reporting() as report:
-            result = restore(job, report)
-        report.screen.facts(_summary(result))
-        if as_json:
-            print_json(result)
+        run(lambda progress: api.restore(job, progress), _show, as_json)
 
     return command
 
 
-def _summary(result: Result) -> dict[str, object]:
+def _show(result: Result, screen: "Screen") -> None:
     width, height = result.size
     stages = ", ".join(f"{stage} {duration(seconds)}" for stage, seconds in result.seconds.items())
     facts: dict[str, object] = {
@@ -47,7 +45,7 @@ def _summary(result: Result) -> dict[str, object]:
         facts["References"] = "reproduced to {:.1f} dB or better (the worst at frame {})".format(*min(scores))
     if result.model:
         facts["Model"] = result.model
-    return facts | {"Review": result.review}
+    screen.facts(facts | {"Review": result.review})
 
 
 colorize = _task_command("colorize", "Colour a film from a few painted frames.")

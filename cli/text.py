@@ -1,12 +1,4 @@
-"""Values as people and programs read them."""
-
-import json
-import os
-from dataclasses import asdict
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+"""Values as people read them."""
 
 
 def printable(value: object) -> str:
@@ -25,5 +17,5 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def print_json(outcome: "DataclassInstance") -> None:
-    print(json.dumps(asdict(outcome), default=os.fspath, indent=2))
+def byte_size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 0.1):.1f} MB"

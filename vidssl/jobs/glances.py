@@ -1,0 +1,72 @@
+"""Rendered pictures beside their sources, small enough to show."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vidssl.frames import Size, resize, size_of
+from vidssl.media.previews import encode_jpeg
+from vidssl.rendering.renderer import Rendered, Renderer
+
+Pixels = NDArray[np.uint8]
+PAGE_BOX = (960, 640)
+SHEET_BOX = (480, 480)
+SHEET_PICTURES = 4
+
+
+@dataclass(frozen=True)
+class Glance:
+    picture: int
+    doubt: float
+    whole: tuple[bytes, bytes]
+    """Before and after, as JPEG."""
+    detail: tuple[bytes, bytes] | None
+    """The middle, pixel for pixel, where shrinking the whole would hide noise and sharpness."""
+
+
+def take_glance(result: Rendered) -> Glance:
+    size = size_of(result.rgb)
+    small = _fitted(size, PAGE_BOX)
+    detail = None
+    if small != size:
+        left, top = ((side - part) // 2 for side, part in zip(size, small, strict=True))
+        window = np.s_[:, top : top + small[1], left : left + small[0]]
+        enlarged = resize(result.source.rgb[None], size, "bicubic")[0]
+        detail = encode_jpeg(_pixels(enlarged[window], small)), encode_jpeg(_pixels(result.rgb[window], small))
+    whole = encode_jpeg(_pixels(result.source.rgb, small)), encode_jpeg(_pixels(result.rgb, small))
+    return Glance(result.source.index, result.doubt, whole, detail)
+
+
+def contact_sheet(renderer: Renderer) -> bytes:
+    """A JPEG of a few pictures from all over the film: before above, after below."""
+    footage, columns = renderer.footage, []
+    labelled = {reference.picture for reference in footage.references}
+    size = _fitted(renderer.finish.size, SHEET_BOX)
+    spread = spread_over(range(len(footage.source)), SHEET_PICTURES)
+    # A reference's own picture comes out well in the worst of runs.
+    for picture in sorted({max(each - 1, 0) if each in labelled else each for each in spread}):
+        result = renderer.restore(next(footage.moments(footage.index.shot_of(picture), [picture])))
+        column = np.concatenate([_pixels(result.source.rgb, size), _pixels(result.rgb, size)])
+        column = np.pad(column, ((22, 2), (2, 2), (0, 0)))
+        label = f"frame {footage.source.frame_number(picture)}"
+        cv2.putText(column, label, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230, 230, 230), 1, cv2.LINE_AA)
+        columns.append(column)
+    return encode_jpeg(np.concatenate(columns, 1))
+
+
+def spread_over(pictures: range, count: int) -> set[int]:
+    return {pictures[(2 * part + 1) * len(pictures) // (2 * count)] for part in range(count)}
+
+
+def _fitted(size: Size, box: Size) -> Size:
+    zoom = min(1, box[0] / size[0], box[1] / size[1])
+    return max(round(size[0] * zoom), 1), max(round(size[1] * zoom), 1)
+
+
+def _pixels(rgb: Tensor, size: Size) -> Pixels:
+    levels = resize(rgb[None].float(), size, "bicubic")[0].mul(255).round_().clamp_(0, 255).to(torch.uint8)
+    return levels.permute(1, 2, 0).contiguous().cpu().numpy()
