@@ -58,7 +58,7 @@ def _extent(glimpses: Glimpses, middle: int, reach: int, start: int, stop: int) 
     """Fit a ramp to the share that the later shot has in each picture."""
     pictures = np.arange(max(start, middle - 2 * reach), min(stop, middle + 2 * reach + 1))
     shares = []
-    for picture in pictures:
+    for picture in pictures.tolist():
         before, between, after = _layers(glimpses, middle - reach, picture, middle + reach)
         early, late = np.linalg.lstsq(np.stack([before.ravel(), after.ravel()], 1), between.ravel())[0]
         # The ratio holds up when motion weakens both parts.

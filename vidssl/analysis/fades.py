@@ -42,4 +42,4 @@ def _ramp(contrast: NDArray[np.float32]) -> NDArray[np.float32]:
         if not rises:
             break
         top += rises[0]
-    return np.minimum(contrast[: top + 1] / max(float(contrast[top]), 1e-6), 1)
+    return np.asarray(np.minimum(contrast[: top + 1] / max(float(contrast[top]), 1e-6), 1))

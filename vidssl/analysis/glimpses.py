@@ -63,6 +63,11 @@ class Glimpses:
             return 0.0
         return 1 - correlation(self.sketches[first], self.sketches[second])
 
+    def differ_only_by_noise(self, first: int, second: int) -> bool:
+        """Motion stands out in places, where noise is spread evenly."""
+        difference = blurred(np.abs(self.small(first) - self.small(second)), 1)
+        return self.change(first, second) < 0.05 and bool(difference.max() <= 4 * np.median(difference) + 0.002)
+
     def unexplained_change(self, first: int, second: int) -> float:
         """The change that is left once motion is followed. Slight change counts as none."""
         if self.change(first, second) < 0.25:

@@ -14,8 +14,9 @@ from vidssl.analysis.fades import fade_levels
 from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses, spool_thumbnails
 from vidssl.analysis.looks import Box, Image, blurred, grey, scaled_box, size_within
 from vidssl.analysis.repeats import find_repeats
-from vidssl.analysis.shot_lists import read_shot_list
+from vidssl.analysis.shot_lists import read_shot_list, shot_list_format
 from vidssl.analysis.shots import Shot, find_shots
+from vidssl.analysis.tables import read_text
 from vidssl.media.source import Source
 from vidssl.progress import Progress, tracked
 
@@ -75,6 +76,10 @@ def _unit(vectors: Image) -> Image:
 
 def index_source(source: Source, work: Path, progress: Progress, shot_list: Path | None = None) -> Index:
     """Scan the source. The index keeps files in `work`, and is of use for as long as they are there."""
+    if shot_list:
+        # A mistyped name should not have to wait for the scan.
+        shot_list_format(shot_list)
+        read_text(shot_list)
     work.mkdir(parents=True, exist_ok=True)
     size = size_within(source.size, THUMBNAIL_PIXELS)
     thumbnails = spool_thumbnails(

@@ -42,9 +42,10 @@ def _equally_soft(still: Image, picture: Image, where: Mask) -> tuple[Image, Ima
 
     best = still, picture
     least = misses(best)
-    for soften in (lambda sigma: (blurred(still, sigma), picture), lambda sigma: (still, blurred(picture, sigma))):
+    for ours, theirs in ((1, 0), (0, 1)):
         for sigma in (0.7, 1.1, 1.6, 2.3):
-            if (miss := misses(pair := soften(sigma))) > 0.97 * least:
+            pair = blurred(still, ours * sigma), blurred(picture, theirs * sigma)
+            if (miss := misses(pair)) > 0.97 * least:
                 break
             best, least = pair, miss
     return best
@@ -65,14 +66,14 @@ def _grown(seeds: Mask, regions: Mask) -> Mask:
     """The seeds, and the regions that hold a fair share of them. A stray seed does not condemn a painted area."""
     count, labels = cv2.connectedComponents((regions | seeds).astype(np.uint8))
     seeded = np.bincount(labels[seeds], minlength=count) > 0.12 * np.bincount(labels.ravel())
-    return np.asarray(seeds | seeded[labels])
+    return np.asarray(seeds | seeded[np.asarray(labels, np.int32)])
 
 
 def _without_specks(mask: Mask, area: int) -> Mask:
     if not mask.any():
         return mask
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= area)[labels])
+    return np.asarray(mask & (stats[:, cv2.CC_STAT_AREA] >= area)[np.asarray(labels, np.int32)])
 
 
 def mismatches(overlay: Overlay) -> Mask:

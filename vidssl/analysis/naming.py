@@ -27,7 +27,7 @@ def named_pictures(file: Path, source: Source) -> list[int]:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def read_pins(folder: Path, files: Sequence[Path], source: Source) -> dict[Path, int]:

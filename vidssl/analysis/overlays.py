@@ -38,7 +38,7 @@ def filled(image: Image, known: Mask) -> Image:
     half = ((image.shape[1] + 1) // 2, (image.shape[0] + 1) // 2)
     weights = resized(known.astype(np.float32), half)
     coarse = resized(np.where(known[..., None], image, np.float32(0)), half) / np.maximum(weights, 1e-6)[..., None]
-    return np.where(known[..., None], image, resized(filled(coarse, weights > 0), size_of(image)))
+    return np.where(known[..., None], image, resized(filled(coarse.astype(np.float32), weights > 0), size_of(image)))
 
 
 class Still:

@@ -1,13 +1,12 @@
 """Put each reference in a folder on its picture."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
 from vidssl.analysis.index import Index
 from vidssl.analysis.looks import box_slices
 from vidssl.analysis.naming import PINS, named_pictures, read_pins
-from vidssl.analysis.overlays import Overlay, Still
+from vidssl.analysis.overlays import Still
 from vidssl.analysis.pairing import make_pair
 from vidssl.analysis.references import Reference, ReferencePair
 from vidssl.analysis.searching import Finder, Match
@@ -75,12 +74,10 @@ class _Placer:
         if not still.opaque.any():
             raise VidsslError(f"{file} is wholly transparent; paint it or remove it.")
         if pin is None:
-            match = self._find(file, still)
+            match = self._found(file, still)
         else:
-            match = self.finder.fit_to(still, range(pin, pin + (1 if only else source.pictures_per_frame)))
-        fit = match.overlay.fit
-        if trusted := not match.overlay.is_convincing:
-            match = self._on_trust(file, still, match, pinned=pin is not None)
+            match = self._pinned(file, still, range(pin, pin + (1 if only else source.pictures_per_frame)))
+        trusted = pin is not None and not match.overlay.is_convincing
         spans = match.overlay.warp.spans(still.size)
         magnification = min(span / side for span, side in zip(spans, source.size, strict=True))
         scale = scale or _whole_scale(file, magnification)
@@ -93,32 +90,47 @@ class _Placer:
         pair.save(stored)
         exact = match.overlay.warp is STRETCH and pair.target.shape == picture.rgb.shape
         shot = self.index.shot_of(match.picture)
-        return Reference(file, match.picture, shot, fit, scale, magnification, coverage, exact, stored)
+        return Reference(file, match.picture, shot, match.overlay.fit, scale, magnification, coverage, exact, stored)
 
-    def _find(self, file: Path, still: Still) -> Match:
+    def _found(self, file: Path, still: Still) -> Match:
         named = named_pictures(file, self.source)
-        hints = dict.fromkeys([*named, *(picture + self.offset for picture in named[:1])])
-        match = self.finder.find(still, [hint for hint in hints if 0 <= hint < len(self.source)])
-        if named and match.picture not in named:
-            self.offset = match.picture - named[0]
-        return match
-
-    def _on_trust(self, file: Path, still: Still, match: Match, pinned: bool) -> Match:
-        """A pin is obeyed even where the pictures cannot confirm it, if the still has the video's shape."""
-        if not pinned:
+        hints = [*named, *(picture + self.offset for picture in named[:1])]
+        hints = [hint for hint in dict.fromkeys(hints) if 0 <= hint < len(self.source)]
+        match = self.finder.find(still, hints)
+        if hints and self._name_stands(still, hints[0], match):
+            return self.finder.unmoved(still, hints[0])
+        if not match.overlay.is_convincing:
             raise VidsslError(
                 f"{file} matches no frame of {self.source.path.name}; remove it, or give its frame in "
                 f"{file.parent / PINS} (columns: file,frame)."
             )
+        if named and match.picture not in named:
+            self.offset = match.picture - named[0]
+        return match
+
+    def _name_stands(self, still: Still, named: int, match: Match) -> bool:
+        """Deep noise or a fade may leave no detail to match. One named picture needs less proof than a search."""
+        outshone = self.index.levels[named] < 0.9 and match.overlay.fit < 0.85
+        doubtful = outshone or not match.overlay.is_convincing
+        return doubtful and self._has_video_shape(still) and self.finder.broadly_agrees(still, named)
+
+    def _pinned(self, file: Path, still: Still, pictures: range) -> Match:
+        """A pin is obeyed even where the pictures cannot confirm it, if the still has the video's shape."""
+        match = self.finder.fit_to(still, pictures)
+        if match.overlay.is_convincing:
+            return match
         frame = self.source.frame_number(match.picture)
-        stretch = still.size[0] / still.size[1] * self.source.size[1] / self.source.size[0]
-        if min(abs(stretch - 1), abs(stretch / self.source.pixel_aspect - 1)) > 0.01:
+        if not self._has_video_shape(still):
             raise VidsslError(
                 f"{file} cannot be lined up with frame {frame}; correct the frame in {PINS}, "
                 "or crop the file to exactly what the video shows."
             )
         self.progress.notice(f"{file.name} does not resemble frame {frame}; it is used there, as pinned, unaligned.")
-        return replace(match, overlay=Overlay.of(still, STRETCH, match.overlay.view))
+        return self.finder.unmoved(still, match.picture)
+
+    def _has_video_shape(self, still: Still) -> bool:
+        stretch = still.size[0] / still.size[1] * self.source.size[1] / self.source.size[0]
+        return min(abs(stretch - 1), abs(stretch / self.source.pixel_aspect - 1)) < 0.01
 
 
 def _whole_scale(file: Path, magnification: float) -> int:

@@ -24,14 +24,14 @@ def find_repeats(source: Source, thumbnails: NDArray[np.uint8], progress: Progre
     for at in range(1, len(thumbnails)):
         difference = cv2.absdiff(thumbnails[at], thumbnails[at - 1])
         steps[at], means[at] = difference.max() / 255, np.mean(cv2.mean(difference)[:3]) / 255
-    suspects = (steps == 0) | (_holds(steps, 2 * SHARE_OF_MOTION) & (means < 0.7 * FRESH_NOISE))
+    suspects: NDArray[np.bool_] = (steps == 0) | (_holds(steps, 2 * SHARE_OF_MOTION) & (means < 0.7 * FRESH_NOISE))
     if not suspects.any():
         return suspects
     # Decoding through a short gap is cheaper than seeking over it.
     wanted = eroded(dilated((suspects | np.roll(suspects, -1))[None], 2), 2)[0]
     pictures = (picture for start, stop in runs(wanted) for picture in source.read(start, stop))
     drifts = np.full(len(steps), np.inf)
-    previous = original = np.zeros(0, np.float32)
+    previous = original = np.zeros((0, 0), np.float32)
     for picture in tracked(pictures, progress, "Checking repeats", int(wanted.sum())):
         at, image = picture.index, picture.rgb.numpy().reshape(-1, source.size[0])
         if at and wanted[at - 1]:
@@ -42,12 +42,12 @@ def find_repeats(source: Source, thumbnails: NDArray[np.uint8], progress: Progre
             original = image
         previous = image
     identical = (drifts <= IDENTICAL) & (steps <= IDENTICAL / 4)
-    return suspects & (identical | (_holds(steps, SHARE_OF_MOTION) & (means < FRESH_NOISE)))
+    return np.asarray(suspects & (identical | (_holds(steps, SHARE_OF_MOTION) & (means < FRESH_NOISE))))
 
 
 def _difference(first: Image, second: Image) -> tuple[float, float]:
     """The largest, over patches small enough to show a blink, and the mean."""
-    difference = np.asarray(cv2.absdiff(first, second))
+    difference = np.asarray(cv2.absdiff(first, second), np.float32)
     return float(local_mean(difference, 6).max()), float(difference.mean())
 
 

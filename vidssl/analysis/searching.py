@@ -93,6 +93,22 @@ class Finder:
                 self._keep(tried, picture, self._rough(still, warp, picture, 4))
         return self._decide(still, {picture: tried[picture] for picture in pictures}, pictures[:1])
 
+    def unmoved(self, still: Still, picture: int) -> Match:
+        """The still laid over a picture as it is."""
+        ((_, rgb),) = self._read([picture])
+        view = self._view(rgb, size_within(self.source.size, WORKING_PIXELS))
+        return Match(picture, rgb, Overlay.of(still, STRETCH, view))
+
+    def broadly_agrees(self, still: Still, picture: int) -> bool:
+        """Whether light and dark lie in the same places, or both are plain."""
+        shades = [grey(still.rgb), self._thumbnail(picture).grey]
+        ours, theirs = (resized(shade - shade.mean(), SIGNATURE_SIZE) * 255 for shade in shades)
+        return correlation(ours, theirs) > 0.9 or bool(ours.std() < 4 and theirs.std() < 2)
+
+    def _view(self, rgb: Tensor, size: Size) -> View:
+        inside = box_mask(scaled_box(self.index.picture_area, self.source.size, size), size)
+        return View(grey(tensor_to_image(rgb, size)), inside)
+
     def _thumbnail(self, picture: int) -> View:
         return View(grey(self.index.thumbnails[picture]), self._thumbnail_inside)
 
@@ -109,9 +125,9 @@ class Finder:
     def _rivals(self, still: Still, warp: Warp, hints: Sequence[int]) -> dict[int, Overlay]:
         """The pictures of the whole film that best match the still under one warp, and the hints."""
         glimpses = self.index.glimpses
-        rgb, usable = (layer[box_slices(glimpses.area)] for layer in still.laid(warp, size_of(self._thumbnail_inside)))
-        window = resized(usable.astype(np.float32), SIGNATURE_SIZE)
-        scores = sketch_likeness(glimpses.sketches, sketch(grey(rgb))[None], window[None])[:, 0]
+        (rgb, usable), area = still.laid(warp, size_of(self._thumbnail_inside)), box_slices(glimpses.area)
+        window = resized(usable[area].astype(np.float32), SIGNATURE_SIZE)
+        scores = sketch_likeness(glimpses.sketches, sketch(grey(rgb[area]))[None], window[None])[:, 0]
         near = np.argsort(-scores, kind="stable")[:64].tolist()
         first = Overlay.of(still, warp, self._thumbnail(near[0]))
         near.sort(key=lambda picture: -correlation(first.structure, self._thumbnail(picture).structure, first.inner))
@@ -141,8 +157,7 @@ class Finder:
         leader = next(iter(rough))
 
         def close(picture: int, size: Size) -> Overlay:
-            inside = box_mask(scaled_box(self.index.picture_area, self.source.size, size), size)
-            view = View(grey(tensor_to_image(pictures[picture], size)), inside)
+            view = self._view(pictures[picture], size)
             if rough[picture].warp is rough[leader].warp is STRETCH:
                 return Overlay.of(still, STRETCH, view)
             return closely_registered(still, rough[picture].warp, view)
@@ -153,8 +168,13 @@ class Finder:
             size = size_within(size, size[0] * size[1] // 3)
         overlays = {picture: first if picture == leader else close(picture, size) for picture in rough}
         best = _ranked(overlays)[0]
-        limit = NAME_TOLERANCE * _misfit(overlays[best])
-        winner = next((hint for hint in hints if _misfit(overlays[hint]) <= limit), best)
+
+        def is_as_good(hint: int) -> bool:
+            # Between pictures that are all but the same, the luck of noise and coding decides the fit.
+            tolerance = NAME_TOLERANCE ** (3 if self.index.glimpses.differ_only_by_noise(hint, best) else 1)
+            return _misfit(overlays[hint]) <= tolerance * _misfit(overlays[best])
+
+        winner = next(filter(is_as_good, hints), best)
         overlay = registered(still, overlays[winner])
         if overlay.warp is not STRETCH:
             # Resampling has to earn its cost.

@@ -22,8 +22,7 @@ COLUMN_NAMES = {
 }
 
 
-def check_shot_list_name(path: Path) -> str:
-    """The format that a name stands for."""
+def shot_list_format(path: Path) -> str:
     if path.suffix.lower() not in (".csv", ".edl", ".otio"):
         raise VidsslError(f"{path} is not a kind of shot list that vidssl knows; end its name in .csv, .edl or .otio.")
     return path.suffix.lower()[1:]
@@ -31,7 +30,7 @@ def check_shot_list_name(path: Path) -> str:
 
 def write_shot_list(path: Path, index: "Index", source: Source) -> None:
     """Write the format that the suffix names. An existing file is never replaced."""
-    kind, fields = check_shot_list_name(path), source.pictures_per_frame
+    kind, fields = shot_list_format(path), source.pictures_per_frame
     starts = {shot.start // fields: shot.dissolve // fields for shot in index.shots}
     shots = shots_from_starts(starts, frame_count(source))
     if kind == "csv":
@@ -49,7 +48,7 @@ def write_shot_list(path: Path, index: "Index", source: Source) -> None:
 
 
 def read_shot_list(path: Path, source: Source) -> list[Shot]:
-    kind = check_shot_list_name(path)
+    kind = shot_list_format(path)
     if kind == "csv":
         starts = _csv_starts(path, source)
     else:

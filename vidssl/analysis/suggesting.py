@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from vidssl.analysis.shots import Shot
 from vidssl.errors import VidsslError
 from vidssl.media.source import Source
 
-MOST_SAMPLES = 160
+MOST_SAMPLES = 1000
 UNCOVERED = 2.0
 """The loss of a picture whose shot has no reference; one that has lost sight of its reference has 1."""
 WORTHWHILE_SECONDS = 0.6
@@ -34,20 +35,19 @@ class _Coverage:
 
     def __init__(self, source: Source, index: Index, shot: Shot, dissolve_out: int, existing: list[int]) -> None:
         pictures = np.arange(shot.start, shot.stop)
-        sharpness = np.array([_sharpness(index, picture) for picture in pictures])
-        clear = (index.levels[pictures] > 0.95) & (pictures >= shot.start + shot.dissolve)
-        clear &= pictures < shot.stop - dissolve_out
-        groups = np.array_split(np.arange(len(pictures)), min(-(-len(pictures) // 2), MOST_SAMPLES))
+        sharpness = np.array([_sharpness(index, picture) for picture in pictures.tolist()])
+        clear = (index.levels[pictures] > 0.95) & (pictures % source.pictures_per_frame == 0)
+        clear &= (shot.start + shot.dissolve <= pictures) & (pictures < shot.stop - dissolve_out)
+        # The best picture of each short stretch stands for it.
+        samples = min(len(pictures), round(7 * len(pictures) ** 0.5), MOST_SAMPLES)
         merit = clear * 1e3 + index.levels[pictures] + sharpness
-        chosen = [group[merit[group].argmax()] for group in groups]
+        chosen = [group[merit[group].argmax()] for group in np.array_split(np.arange(len(pictures)), samples)]
         self.pictures = sorted({*pictures[chosen].tolist(), *existing})
         at = np.array(self.pictures) - shot.start
         edges = np.concatenate([[0], (at[1:] + at[:-1] + 1) / 2, [len(pictures)]])
         self.weights = np.diff(edges) * index.levels[self.pictures] / source.pictures_per_frame / float(source.rate)
 
-        lost = np.cumsum(
-            [0.0, *(_step_loss(index, *pair) for pair in zip(self.pictures, self.pictures[1:], strict=False))]
-        )
+        lost = np.cumsum([0.0, *(_step_loss(index, *pair) for pair in pairwise(self.pictures))])
         sketches = index.glimpses.sketches[self.pictures].reshape(len(at), -1)
         sketches = sketches / (np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-6)
         # Tracking errors pile up along the way, but a view that comes back is served by appearance.
