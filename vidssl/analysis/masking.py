@@ -103,8 +103,12 @@ def mismatches(overlay: Overlay) -> Mask:
     if seeds.mean() > 0.004:
         # The still is of another moment, so what only it shows is a ghost too.
         seeds |= _without_specks(foreign & (other * unshared > floor) & (_astray(still, picture) > 0.42), WINDOW**2)
+    ghosts = _grown(seeds, differs | (foreign & (own * unshared > floor / 3)))
+    # The faint end of a streak shows only as a veil, near the rest of it.
+    veil = np.abs(local_mean(still - picture, WINDOW))
+    ghosts |= where & dilated(ghosts, 4 * WINDOW) & (veil > 5 * _noise(veil, picture, where) + faint**0.5)
     # Closing takes in the flat inside of a thing whose outline moved.
-    ghosts = dilated(_grown(seeds, differs | (foreign & (own * unshared > floor / 3))), WINDOW)
+    ghosts = dilated(ghosts, WINDOW)
     return eroded(ghosts, WINDOW - 3) | (ghosts & ~where)
 
 
