@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidssl.analysis.shot_lists import check_shot_list_name, write_shot_list
+from vidssl.analysis.shot_lists import shot_list_format, write_shot_list
 from vidssl.devices import choose_device
 from vidssl.errors import VidsslError
 from vidssl.jobs.estimating import Estimate, estimate
@@ -56,7 +56,7 @@ def inspect(
     if scale is not None and not 2 <= scale <= LARGEST_SCALE:
         raise VidsslError(f"--scale cannot be {scale}. Give 2 to {LARGEST_SCALE}.")
     if shot_list:
-        check_shot_list_name(shot_list)
+        shot_list_format(shot_list)
         if os.path.lexists(shot_list):
             raise VidsslError(f"{shot_list} exists already. Give --export-shots another name.")
     settings = {name: load_settings(preset, name) for name in ([task] if task else TASK_NAMES)}
