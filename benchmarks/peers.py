@@ -51,13 +51,19 @@ PEERS = {"colorize": colorizers, "denoise": denoisers, "upscale": upscalers}
 def nearest_colour(folder, source):
     references = read_references(folder)
     chroma = {
-        number: references[number].astype(np.int16) - grey
+        number: _chroma(references[number], grey)
         for number, grey in enumerate(islice(read_pictures(source), max(references) + 1))
         if number in references
     }
     for number, grey in enumerate(read_pictures(source)):
         nearest = min(chroma, key=lambda other: abs(other - number))
         yield (grey + chroma[nearest]).clip(0, 255).astype(np.uint8)
+
+
+def _chroma(reference, grey):
+    """What is left of a reference without its own grey, mixed as the film's was."""
+    weights = np.linalg.lstsq(np.float32(reference[::4, ::4]).reshape(-1, 3), grey[::4, ::4, 1].ravel())[0]
+    return (reference - (reference @ weights)[..., None]).round().astype(np.int16)
 
 
 def main(folder, source, output, chain):
