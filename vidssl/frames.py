@@ -55,7 +55,7 @@ def power(pictures: Tensor) -> Tensor:
 
 def mix_channels(matrix: Tensor, pictures: Tensor) -> Tensor:
     """Multiply every pixel by an (out, in) matrix."""
-    return (matrix @ pictures.flatten(2)).unflatten(2, pictures.shape[2:])
+    return (matrix @ pictures.flatten(2)).view(len(pictures), -1, *pictures.shape[2:])
 
 
 @lru_cache(maxsize=8)

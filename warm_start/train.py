@@ -90,9 +90,8 @@ def add_clip(pool: TilePool, kind: type[Task], photographs: list[Plane], seed: i
 
 def fit(net: GuidedNet, pool: TilePool, steps: int, batch: int, learning_rate: float, seed: int) -> GuidedNet:
     learner, rng = Learner(net, steps, learning_rate), torch.Generator().manual_seed(seed)
-    weights = torch.ones(batch, device=pool.tiles.fine.device)
     for step in track(range(steps), "Training"):
-        learner.step(pool.draw(batch, rng).turned(step % 8), weights)
+        learner.step(pool.draw(batch, rng).turned(step % 8))
     return learner.average
 
 

@@ -9,7 +9,7 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
-from vidssl.analysis.flow import Plane, follow_field, step_field
+from vidssl.analysis.flow import Demands, Plane, follow_field, step_field
 
 # Proxies are loaded, and a track is checkpointed on disk, this many pictures at a time.
 BLOCK = 24
@@ -30,10 +30,8 @@ class Track:
 class Tracker:
     """Flows on demand. What falls out of memory is worked out again from the last checkpoint."""
 
-    def __init__(
-        self, load_proxies: Callable[[int, int], Iterable[Plane]], noise: float, precise_steps: bool, work: Path
-    ) -> None:
-        self._load_proxies, self._noise, self._precise_steps, self._work = load_proxies, noise, precise_steps, work
+    def __init__(self, load_proxies: Callable[[int, int], Iterable[Plane]], demands: Demands, work: Path) -> None:
+        self._load_proxies, self._demands, self._work = load_proxies, demands, work
         self._planes: LRUCache[tuple[object, ...], Plane] = LRUCache(MEMORY_BYTES, lambda plane: plane.nbytes)
 
     def step(self, picture: int, neighbour: int) -> Tensor:
@@ -48,7 +46,7 @@ class Tracker:
             known -= outward
         for here in range(known + outward, picture + outward, outward):
             step = self._step(here, here - outward)
-            current = follow_field(self._proxy(here), track.proxy, step, current, here, self._noise)
+            current = follow_field(self._proxy(here), track.proxy, step, current, here, self._demands)
             self._planes[track.name, here] = current
             if (here - track.origin) % BLOCK == 0:
                 np.save(self._checkpoint(track, here), current)
@@ -62,7 +60,9 @@ class Tracker:
             if not track.borrowed:
                 return still
             here = self._proxy(picture)
-            return follow_field(here, track.proxy, step_field(here, track.proxy), still, picture, self._noise)
+            return follow_field(
+                here, track.proxy, step_field(here, track.proxy, self._demands), still, picture, self._demands
+            )
         if (picture - track.origin) % BLOCK == 0 and self._checkpoint(track, picture).exists():
             saved: Plane = np.load(self._checkpoint(track, picture))
             return saved
@@ -74,9 +74,7 @@ class Tracker:
     def _step(self, picture: int, neighbour: int) -> Plane:
         key = ("step", picture, neighbour)
         if key not in self._planes:
-            self._planes[key] = step_field(
-                self._proxy(picture), self._proxy(neighbour), self._noise, self._precise_steps
-            )
+            self._planes[key] = step_field(self._proxy(picture), self._proxy(neighbour), self._demands)
         return self._planes[key]
 
     def _proxy(self, picture: int) -> Plane:

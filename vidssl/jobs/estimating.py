@@ -84,7 +84,7 @@ def _seconds_per_step(footage: Footage, net: GuidedNet, settings: Settings) -> f
     learner, seconds = Learner(net, 1 + TIMED_STEPS, settings.learning_rate), []
     for _ in range(1 + TIMED_STEPS):
         start = time.perf_counter()
-        learner.step(pool.draw(settings.batch, rng), guess.new_ones(settings.batch)).cpu()
+        learner.step(pool.draw(settings.batch, rng)).cpu()
         seconds.append(time.perf_counter() - start)
     return min(seconds[1:])
 

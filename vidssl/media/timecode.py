@@ -12,7 +12,7 @@ def shift_timecode(timecode: str, rate: Fraction, frames: int, speed_up: int = 1
     hours, minutes, seconds, frame = (int(match[group]) for group in (1, 2, 3, 5))
     whole_rate = max(1, round(rate)) * speed_up
     if match[4] != ":" and whole_rate in (30, 60):
-        from opentimelineio import opentime  # type: ignore[import-untyped]
+        from opentimelineio import opentime
 
         exact_rate = whole_rate * 1000 / 1001
         start = opentime.from_timecode(f"{hours:02}:{minutes:02}:{seconds:02};{frame * speed_up:02}", exact_rate)

@@ -62,19 +62,19 @@ class GuidedNet(nn.Module):
         return Answer(offset, doubt)
 
     def _u_net(self, features: Tensor) -> Tensor:
-        skips = []
+        skips: list[Tensor] = []
         for level, encode in enumerate(self.encoders):
             features = encode(self.downs[level - 1](features) if level else features)
             skips.append(features)
-        features = self.decoders[-1](skips.pop())
+        decoded: Tensor = self.decoders[-1](skips.pop())
         for level in reversed(range(len(skips))):
-            features = self.decoders[level](F.interpolate(self.ups[level](features), scale_factor=2).add_(skips[level]))
-        return features
+            decoded = self.decoders[level](F.interpolate(self.ups[level](decoded), scale_factor=2).add_(skips[level]))
+        return decoded
 
 
 def mix_candidates(layout: Layout, evidence: Evidence, gates: Tensor | float = 0, own: Tensor | float = 0) -> Tensor:
     """Weigh the candidates, and a proposal of one's own, by their trust and the gates."""
     trust = F.interpolate(evidence.coarse[:, : layout.candidates].float(), scale_factor=layout.stride)
-    odds = (trust + 2 * gates).clamp(max=30).exp()
-    offsets = evidence.fine[:, : layout.candidates * layout.channels].unflatten(1, (-1, layout.channels))
-    return ((odds[:, :, None] * offsets).sum(1) + own) / (odds.sum(1, keepdim=True) + 1)
+    odds: Tensor = (trust + 2 * gates).clamp(max=30).exp()
+    offsets: Tensor = evidence.fine[:, : layout.candidates * layout.channels].unflatten(1, (-1, layout.channels))
+    return ((odds[:, :, None] * offsets).sum(1) + own).div(odds.sum(1, keepdim=True) + 1)

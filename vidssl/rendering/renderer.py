@@ -2,9 +2,8 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from vidssl.frames import Size, box_blur, power, resize, size_of
@@ -38,66 +37,77 @@ class Rendered:
     """On a reference's picture: the mean squared difference from it."""
 
 
+@dataclass(frozen=True)
+class _Order:
+    """One picture to render."""
+
+    moment: Moment
+    dissolving_into: tuple[Moment, float] | None = None
+    """The same picture as part of the next shot, and that shot's share of it."""
+    repeats: bool = False
+
+
 class Renderer:
     def __init__(self, footage: Footage, net: GuidedNet, finish: Finish) -> None:
         self.footage, self.task, self.net, self.finish = footage, footage.task, net, finish
 
     def render(self, pictures: range) -> Generator[Rendered]:
-        with sharing_cores(WORKERS), closing(in_order(self._blend, self._views(pictures), WORKERS)) as results:
+        with sharing_cores(WORKERS), closing(in_order(self._fulfil, self._orders(pictures), WORKERS)) as results:
             for result in results:
                 if isinstance(result, Rendered):
                     fresh = result
                     yield fresh
                 else:
-                    yield replace(fresh, source=result, rgb=self._compose(result, fresh.answer), reference_error=None)
+                    yield self._finished(result, fresh.answer, fresh.doubt)
 
-    def _views(self, pictures: range) -> Iterator[list[tuple[float, Moment]] | Picture]:
-        """Each picture as seen from its shot, or from two in a dissolve. A repeated picture needs no new answer."""
+    def _orders(self, pictures: range) -> Iterator[_Order]:
         footage, shots = self.footage, self.footage.index.shots
-        labelled = {reference.picture for reference in footage.references}
         position = pictures.start
         for shot in range(max(footage.index.shot_of(position) - 1, 0), len(shots)):
             following = footage.span(shot + 1).start if shot + 1 < len(shots) else pictures.stop
             alone = range(position, min(following, pictures.stop))
             for moment in footage.moments(shot, alone):
                 index = moment.picture.index
-                repeated = index > alone.start and footage.index.repeats[index] and index not in labelled
-                yield moment.picture if repeated else [(1.0, moment)]
+                yield _Order(moment, repeats=index > alone.start and bool(footage.index.repeats[index]))
             position = max(position, alone.stop)
             end = footage.span(shot).stop
-            shared = range(position, min(end, pictures.stop))
-            if shared:
+            if shared := range(position, min(end, pictures.stop)):
                 for old, new in zip(footage.moments(shot, shared), footage.moments(shot + 1, shared), strict=True):
-                    progress = (new.picture.index + 0.5 - following) / (end - following)
-                    yield [(1 - progress, old), (progress, new)]
+                    yield _Order(old, (new, (new.picture.index + 0.5 - following) / (end - following)))
                 position = shared.stop
             if position == pictures.stop:
                 return
 
-    def _blend(self, views: list[tuple[float, Moment]] | Picture) -> Rendered | Picture:
-        if isinstance(views, Picture):
-            return views
-        first, *others = (self.restore(moment) for _, moment in views)
-        return replace(first, rgb=first.rgb.lerp(others[0].rgb, views[1][0])) if others else first
+    def _fulfil(self, order: _Order) -> Rendered | Moment:
+        """A repeated picture is handed back, to be given the answer of the one before it."""
+        if order.repeats:
+            return order.moment
+        answer, doubt = self._answer(order.moment)
+        if order.dissolving_into:
+            moment, share = order.dissolving_into
+            answer = answer.lerp(self._answer(moment)[0], share)
+        return self._finished(order.moment, answer, doubt)
 
-    def _compose(self, picture: Picture, answer: Tensor) -> Tensor:
-        return resize(self.task.compose(picture.rgb[None].to(answer.device), answer), self.finish.size, "bicubic")[0]
-
-    @torch.no_grad()
     def restore(self, moment: Moment) -> Rendered:
+        return self._finished(moment, *self._answer(moment))
+
+    def _answer(self, moment: Moment) -> tuple[Tensor, float]:
+        guess, evidence = self.task.evidence(moment)
+        offset, doubt = infer(self.net, evidence, self.task.answer_size, self.finish.flips)
+        return guess + offset, float(doubt.exp().mean())
+
+    def _finished(self, moment: Moment, answer: Tensor, doubt: float) -> Rendered:
         task, finish, picture = self.task, self.finish, moment.picture
-        guess, evidence = task.evidence(moment)
-        offset, doubt = infer(self.net, evidence, task.answer_size, finish.flips)
-        answer = guess + offset
-        reference_error = None
+        rgb, reference_error = picture.rgb[None].to(answer.device), None
         if (guide := moment.guides[0]) and guide.distance == 0:
-            missed = power((self._compose(picture, answer) - self._compose(picture, guide.anchor.answer))[None])
+            missed = power(task.compose(rgb, answer) - task.compose(rgb, guide.anchor.answer))
             mask = resize(guide.anchor.mask, size_of(missed))
             reference_error = float((missed * mask).sum() / (mask.sum() + 1e-6))
-        answer = task.faded(moment, answer, float(self.footage.index.levels[picture.index]))
+        styled = task.faded(answer, float(self.footage.index.levels[picture.index]))
         if finish.grain:
-            texture = task.unexplained(moment.view, answer)
-            answer = answer + finish.grain * resize(texture - box_blur(texture, 3), task.answer_size, "bicubic")
+            texture = task.unexplained(moment.view, styled)
+            styled = styled + finish.grain * resize(texture - box_blur(texture, 3), task.answer_size, "bicubic")
         if finish.strength != 1:
-            answer = task.untouched(moment).lerp(answer, finish.strength)
-        return Rendered(picture, answer, self._compose(picture, answer), float(doubt.exp().mean()), reference_error)
+            styled = task.untouched(moment).lerp(styled, finish.strength)
+        restored = resize(task.compose(rgb, styled), finish.size, "bicubic")[0]
+        return Rendered(picture, answer, restored, doubt, reference_error)

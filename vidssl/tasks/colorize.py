@@ -119,7 +119,7 @@ class Colorize(Task):
         rgb = moment.picture.rgb[None].to(self.brief.device)
         return pool(mix_channels(rgb.new_tensor(RGB_TO_CHROMA), rgb), self.reduction)
 
-    def faded(self, moment: Moment, answer: Tensor, level: float) -> Tensor:
+    def faded(self, answer: Tensor, level: float) -> Tensor:
         return answer * level
 
     def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
@@ -14,6 +15,8 @@ from vidssl.tasks.tone import Tone, fit_tone
 LONGEST_MEMORY = 12
 # A change must exceed the expected noise by this ratio before it is believed.
 TOLERANCE = 2.0
+# A smaller difference in exposure is more likely the fault of the fitted tone than a change of light.
+LEAST_EXPOSURE_CHANGE = 0.015
 
 
 class Denoise(Task):
@@ -102,7 +105,7 @@ class Denoise(Task):
                 trusts.append(self.constant(ABSENT))
                 cues.append(self.constant(0, 4))
                 continue
-            offset = warp(guide.anchor.answer, guide.flow, "bicubic").sub_(fused)
+            offset = _exposed_like(warp(guide.anchor.answer, guide.flow, "bicubic"), fused).sub_(fused)
             valid, tear = self.reliability(guide)
             error = (box_blur(self.coarse(self.grey(offset)).square(), 2) / floor + 0.5).log()
             offsets.append(offset.clamp_(-0.25, 0.25))
@@ -125,3 +128,10 @@ class Denoise(Task):
 
     def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
         return answer / self.fitted["gain"] if self.brief.keep_exposure else answer
+
+
+def _exposed_like(carried: Tensor, view: Tensor) -> Tensor:
+    """Lights flicker, shots fade, and two references seldom have the same exposure."""
+    seen, known = (box_blur(picture[..., ::6, ::6], 1).clamp(min=0) + 0.02 for picture in (view, carried))
+    change = (seen / known).flatten(2).median(2).values.log()
+    return carried.mul_(F.softshrink(change, LEAST_EXPOSURE_CHANGE).exp()[..., None, None])

@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 from torch import Tensor
 
-from vidssl.analysis.flow import SMALLEST_PROXY_SIDE, Plane
+from vidssl.analysis.flow import SMALLEST_PROXY_SIDE, Demands, Plane
 from vidssl.analysis.index import Index
 from vidssl.analysis.placing import Reference
 from vidssl.analysis.tracking import Track, Tracker
@@ -39,7 +39,7 @@ class Footage:
         width, height = task.coarse_size
         zoom = min(1, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
-        self._tracker = Tracker(self._load_proxies, task.noise * zoom, task.reach > 0, work)
+        self._tracker = Tracker(self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work)
         self._anchors: LRUCache[int, tuple[Anchor, Plane]] = LRUCache(3)
         self._loans: dict[int, tuple[Reference, int]] = {}
 

@@ -141,7 +141,7 @@ class Task(ABC):
     def untouched(self, moment: Moment) -> Tensor:
         """The answer that restores nothing."""
 
-    def faded(self, moment: Moment, answer: Tensor, level: float) -> Tensor:
+    def faded(self, answer: Tensor, level: float) -> Tensor:
         """The answer within a fade, through which `level` falls from 1 to 0."""
         return answer
 

@@ -22,10 +22,12 @@ from vidssl.training.tiles import TilePool
 
 # A tile is worth about this many visits, in its eight orientations.
 VISITS = 4
-JUDGED_REFERENCES = 4
+JUDGED_REFERENCES = 3
+MOST_MOMENTS = 60
 # How often the student loses its nearer guide, and how often both. It learns only what its guides do not show.
 LOSES_NEARER = 0.5
 LOSES_BOTH = 0.15
+LOSES_HISTORY = 0.0
 
 
 class Examples:
@@ -34,7 +36,7 @@ class Examples:
         self.side = min(settings.tile, *self.task.coarse_size)
 
     def labelled(self, draws: int) -> TilePool:
-        pool, moments = self._empty_pool(draws, at_least=2 * min(len(self.footage.references), 16))
+        pool, moments = self._empty_pool(draws, at_least=min(3 * len(self.footage.references), MOST_MOMENTS))
         cases = labelled_moments(self.footage, moments, self.rng)
         for moment, anchor in tracked(cases, self.progress, "Preparing references", moments):
             guess, evidence = self.task.evidence(moment)
@@ -78,7 +80,9 @@ class Examples:
             yield from self.footage.moments(shot, list(in_shot))
 
     def _weakened(self, moment: Moment) -> Moment:
-        chance = float(torch.rand((), generator=self.rng))
+        chance, forgetting = torch.rand(2, generator=self.rng).tolist()
+        if forgetting < LOSES_HISTORY:
+            moment = replace(moment, histories=tuple(self.task.no_history(moment.view) for _ in moment.histories))
         before, after = moment.guides
         if chance < LOSES_BOTH:
             return replace(moment, guides=(None, None))

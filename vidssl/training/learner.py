@@ -30,7 +30,7 @@ class Learner:
             offset: Tensor = self.average(Evidence(*(part.float() for part in evidence))).offset
         return offset
 
-    def step(self, tiles: Tiles, weights: Tensor) -> Tensor:
+    def step(self, tiles: Tiles, weights: Tensor | float = 1.0) -> Tensor:
         """Learn from a batch, and give each tile's root mean squared error."""
         tiles, layout = Tiles(*(part.float() for part in tiles)), self.net.layout
         with mixed_precision(tiles.fine.device):

@@ -32,7 +32,7 @@ class Optimizer:
             direction = _orthogonalised(gradient.flatten(2).lerp(momentum, MOMENTUM)).view(gradient.shape)
             # Sized like an Adam step, so that one learning rate serves both.
             size = 0.3 * max(momentum.shape[1:]) ** 0.5
-            torch._foreach_add_(group, direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
+            torch._foreach_add_(tuple(group), direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
         self._net.zero_grad()
 
 

@@ -11,6 +11,9 @@ from vidssl.networks.evidence import Evidence, turn
 from vidssl.settings import TcrSettings
 from vidssl.training.tiles import Tiles
 
+# In coarse pixels. What lies beyond a tile is unknown, and interpolation reaches this far.
+RIM = 2
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -31,11 +34,11 @@ class Transform:
         mode = "bilinear" if self.resamples else "nearest"
         return warp_affine(turn(tiles, self.way).float(), matrix, (side, side), mode, "border", align_corners=True)
 
-    def kept(self, side: int) -> Tensor:
-        """(N, 1, side, side): 1 where a pixel comes from inside the tile, clear of its rim."""
+    def kept(self, side: int, rim: int) -> Tensor:
+        """(N, 1, side, side): 1 where a pixel is clear of the tile's rim both before and after the transform."""
         inner = self.shift.new_zeros(len(self.shift), 1, side, side)
-        inner[..., 1:-1, 1:-1] = 1
-        return self(inner).gt(0.999).float()
+        inner[..., rim:-rim, rim:-rim] = 1
+        return self(inner).gt(0.999) * inner
 
 
 def random_transform(
@@ -54,5 +57,6 @@ def random_transform(
 def consistency_tiles(teacher: Callable[[Evidence], Tensor], evidence: Evidence, transform: Transform) -> Tiles:
     """T(u), labelled T(f(u)). The loss of f on them is the TCR term, with no gradient through its target."""
     offset = transform(teacher(evidence))
-    label = torch.cat([offset, transform.kept(offset.shape[-1])], 1)
+    side = offset.shape[-1]
+    label = torch.cat([offset, transform.kept(side, RIM * side // evidence.coarse.shape[-1])], 1)
     return Tiles(transform(evidence.fine), transform(evidence.coarse), label)

@@ -20,9 +20,6 @@ class Proposals:
     doubt: Tensor
 
 
-TEACHERS = ("network", "carried", "expert")
-
-
 @torch.no_grad()
 def propose(task: Task, net: GuidedNet, moment: Moment, flips: int) -> Proposals:
     """The averaged network over several flips; the carried references, mixed by trust; and the task's own expert."""

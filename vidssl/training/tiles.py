@@ -1,5 +1,7 @@
 """Training examples: squares cut from the evidence, kept on the device."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -9,6 +11,7 @@ from vidssl.frames import pad_to_multiple, size_of
 from vidssl.networks.evidence import Evidence, Layout, turn
 
 POOL_BYTES = 300 * 2**20
+MOST_VISITS = 12
 
 
 class Tiles(NamedTuple):
@@ -63,6 +66,25 @@ class TilePool:
     def draw(self, count: int, rng: torch.Generator) -> Tiles:
         chosen = torch.randint(self.count, (count,), generator=rng).to(self.tiles.fine.device, non_blocking=True)
         return Tiles(*(store.index_select(0, chosen) for store in self.tiles))
+
+
+class Supply:
+    """Tiles for a whole run, from pools that are replaced at even intervals, and before they are learnt by heart."""
+
+    def __init__(self, fill: Callable[[int], TilePool], draws: int, rng: torch.Generator, rounds: int = 1) -> None:
+        """`fill` makes a pool for a number of draws. It is not called until a tile is wanted."""
+        self._fill, self._left, self._rng, self._rounds = fill, draws, rng, rounds
+        self._pool: TilePool | None = None
+        self._refill_at = draws
+
+    def draw(self, count: int) -> Tiles:
+        if self._pool is None or self._left <= self._refill_at:
+            self._pool = None  # Before its successor takes as much memory.
+            self._pool = self._fill(self._left // self._rounds)
+            rounds = max(self._rounds, math.ceil(self._left / (MOST_VISITS * self._pool.capacity)))
+            self._refill_at, self._rounds = self._left - self._left // rounds, max(self._rounds - 1, 1)
+        self._left -= count
+        return self._pool.draw(count, self._rng)
 
 
 def join_tiles(batches: list[Tiles]) -> Tiles:

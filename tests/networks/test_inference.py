@@ -1,0 +1,43 @@
+import pytest
+import torch
+
+from vidssl.networks import inference
+from vidssl.networks.evidence import Evidence, turn
+from vidssl.networks.guided import GuidedNet
+from vidssl.networks.inference import infer
+from vidssl.networks.models import build_network, shipped_weights
+from vidssl.tasks.catalogue import TASKS
+
+
+def random_evidence(layout, width, height, device="cpu"):
+    fine = (1, layout.candidates * layout.channels + layout.views, height * layout.stride, width * layout.stride)
+    coarse = (1, layout.candidates + layout.cues, height, width)
+    return Evidence(torch.randn(fine, device=device) / layout.gain, torch.randn(coarse, device=device))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_tiled_output_equals_untiled(name, monkeypatch):
+    monkeypatch.setattr(inference, "mixed_precision", lambda device: torch.autocast("cpu", enabled=False))
+    torch.manual_seed(0)
+    layout = TASKS[name].layout
+    net = build_network(layout, shipped_weights(name), torch.device("cpu"))
+    for width, height in ((251, 21), (19, 250)):
+        evidence, size = random_evidence(layout, width, height), (width * layout.stride - 1, height * layout.stride)
+        whole, tiled = infer(net, evidence, size), infer(net, evidence, size, tile=80)
+        assert whole.offset.shape[-2:] == size[::-1]
+        torch.testing.assert_close(tiled.offset, whole.offset, atol=2e-5, rtol=0)
+        torch.testing.assert_close(tiled.doubt, whole.doubt, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("way", range(8))
+def test_every_turn_can_be_undone(way):
+    pictures = torch.arange(24.0).view(1, 2, 3, 4)
+    assert torch.equal(turn(turn(pictures, way), way, undo=True), pictures)
+    assert way == 0 or turn(pictures, way).tolist() != pictures.tolist()
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_network_stays_on_its_device(name):
+    layout = TASKS[name].layout
+    answer = infer(GuidedNet(layout).to("meta"), random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
+    assert answer.offset.is_meta and answer.doubt.is_meta

@@ -1,0 +1,45 @@
+import pickle
+from dataclasses import replace
+
+import pytest
+import torch
+
+from vidssl.errors import VidsslError
+from vidssl.networks import models
+from vidssl.networks.models import Model, model_to_bytes, read_model, shipped_weights
+from vidssl.tasks.denoise import Denoise
+
+MODEL = Model("denoise", 1, {"steps": 3}, shipped_weights("denoise"), {"noise": torch.tensor(0.5)})
+
+
+def read(tmp_path, content):
+    (tmp_path / "m.safetensors").write_bytes(content)
+    return read_model(tmp_path / "m.safetensors", "denoise", Denoise.layout)
+
+
+def test_a_model_comes_back_whole(tmp_path):
+    model = read(tmp_path, model_to_bytes(MODEL))
+    assert (model.scale, model.settings) == (1, {"steps": 3})
+    torch.testing.assert_close((model.weights, model.fitted), (MODEL.weights, MODEL.fitted), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: pickle.dumps({}), "not a whole vidssl model"),
+        (lambda: model_to_bytes(MODEL)[:-100], "not a whole vidssl model"),
+        (lambda: model_to_bytes(replace(MODEL, weights=shipped_weights("upscale"))), "not a whole vidssl model"),
+        (lambda: model_to_bytes(replace(MODEL, task="upscale")), "a model for upscale"),
+    ],
+)
+def test_other_files_are_refused(tmp_path, content, cause):
+    with pytest.raises(VidsslError, match=cause):
+        read(tmp_path, content())
+
+
+def test_a_newer_format_is_named(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(models, "MODEL_FORMAT", 2)
+        content = model_to_bytes(MODEL)
+    with pytest.raises(VidsslError, match="format 2"):
+        read(tmp_path, content)

@@ -1,0 +1,59 @@
+import pytest
+import torch
+from torch.nn import functional as F
+
+from vidssl.networks.evidence import Evidence
+from vidssl.settings import TcrSettings
+from vidssl.training.learner import tile_errors
+from vidssl.training.tcr import consistency_tiles, random_transform
+
+SIDE = 24
+EXACT = TcrSettings(weight=1, share=0.2, rotation=0, zoom=0, shift=5)
+RESAMPLING = TcrSettings(weight=1, share=0.2, rotation=30, zoom=0.2, shift=5)
+
+
+def tcr_loss(function, small, settings, seed):
+    transform = random_transform(len(small), SIDE, settings, torch.Generator().manual_seed(seed), small.device)
+    tiles = consistency_tiles(function, Evidence(small, small), transform)
+    assert tiles.label[:, -1].mean() > 0.3
+    return float(tile_errors(function(tiles.evidence), tiles.label).mean())
+
+
+def noise(seed):
+    return torch.rand(6, 3, SIDE, SIDE, generator=torch.Generator().manual_seed(seed))
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("scale", [1, 2, 3, 4])
+def test_the_loss_is_zero_for_an_equivariant_function_and_positive_otherwise(scale, seed):
+    def equivariant(evidence):
+        return F.interpolate(evidence.coarse.square(), scale_factor=scale)
+
+    def knows_where_it_is(evidence):
+        return equivariant(evidence) + torch.linspace(0, 1, SIDE * scale)
+
+    assert tcr_loss(equivariant, noise(seed), EXACT, seed) == 0
+    assert tcr_loss(knows_where_it_is, noise(seed), EXACT, seed) > 1e-3
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("scale", [1, 2, 3, 4])
+def test_rotation_and_zoom_agree_between_scales_to_a_fraction_of_a_pixel(scale, seed):
+    # Interpolation reproduces a slope exactly, so whatever remains is misalignment.
+    slope = (torch.arange(SIDE) + 2.0 * torch.arange(SIDE)[:, None]).expand(6, 1, SIDE, SIDE)
+
+    def enlarge(evidence):
+        return F.interpolate(evidence.coarse, scale_factor=scale, mode="bilinear")
+
+    def enlarge_off_centre(evidence):
+        return enlarge(evidence).roll(1, -1)
+
+    assert tcr_loss(enlarge, slope, RESAMPLING, seed) < 1e-6
+    assert tcr_loss(enlarge_off_centre, slope, RESAMPLING, seed) > 1e-3
+
+
+def test_no_gradient_reaches_the_target():
+    gain = torch.ones((), requires_grad=True)
+    transform = random_transform(6, SIDE, EXACT, torch.Generator(), gain.device)
+    tiles = consistency_tiles(lambda evidence: evidence.fine * gain, Evidence(noise(0), noise(0)), transform)
+    assert not tiles.label.requires_grad
