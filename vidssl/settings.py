@@ -49,6 +49,7 @@ class Settings(_Table):
     batch: int = Field(ge=3, le=1024)
     tile: int = Field(ge=8, le=256)
     learning_rate: float = Field(gt=0, le=0.1)
+    orientations: Literal[1, 2, 4, 8]
     render_flips: int = Field(ge=1, le=4)
     tcr: TcrSettings
     pseudo: PseudoSettings
@@ -61,6 +62,10 @@ class Settings(_Table):
 
     def uses(self, part: Literal["tcr", "pseudo"]) -> bool:
         return part in self.method.split("+")
+
+    def flips(self, wanted: int) -> int:
+        """A network that never saw a mirrored picture is not asked about one."""
+        return min(wanted, self.orientations)
 
     def steps_for(self, frames: int) -> int:
         return round(self.steps * float(max(frames / SHORT_CLIP_FRAMES, 1) ** self.steps_growth))

@@ -121,11 +121,13 @@ def main(
     for clip in track(range(seed, seed + clips), "Making clips"):
         add_clip(pool, kind, photographs, clip)
     torch.manual_seed(seed)
-    net = GuidedNet(kind.layout).to(pool.tiles.fine.device, memory_format=torch.channels_last)
+    net = GuidedNet(replace(kind.layout, painter_widths=())).to(
+        pool.tiles.fine.device, memory_format=torch.channels_last
+    )
     if resume:
-        net.load_state_dict(load_file(file))
+        net.mixer.load_state_dict(load_file(file))
     net = fit(net, pool, steps, batch, learning_rate, seed)
-    save_file({name: weight.half().contiguous().cpu() for name, weight in net.state_dict().items()}, file)
+    save_file({name: weight.half().contiguous().cpu() for name, weight in net.mixer.state_dict().items()}, file)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ def test_tiled_output_equals_untiled(name, monkeypatch):
     torch.manual_seed(0)
     layout = TASKS[name].layout
     net = build_network(layout, shipped_weights(name), torch.device("cpu"))
+    if net.painter:
+        torch.nn.init.normal_(net.painter.head.weight)
+        torch.nn.init.zeros_(net.painter.doubt[-1].bias)
     for width, height in ((251, 21), (19, 250)):
         evidence, size = random_evidence(layout, width, height), (width * layout.stride - 1, height * layout.stride)
         whole, tiled = infer(net, evidence, size), infer(net, evidence, size, tile=80)

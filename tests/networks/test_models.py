@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import pytest
 import torch
@@ -7,6 +7,7 @@ import torch
 from vidssl.errors import VidsslError
 from vidssl.networks import models
 from vidssl.networks.models import Model, model_to_bytes, read_model, shipped_weights
+from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.denoise import Denoise
 
 MODEL = Model("denoise", 1, {"steps": 3}, shipped_weights("denoise"), {"noise": torch.tensor(0.5)})
@@ -35,6 +36,14 @@ def test_a_model_comes_back_whole(tmp_path):
 def test_other_files_are_refused(tmp_path, content, cause):
     with pytest.raises(VidsslError, match=cause):
         read(tmp_path, content())
+
+
+def test_the_layouts_are_those_that_format_1_models_were_trained_on():
+    assert {name: astuple(task.layout) for name, task in TASKS.items()} == {
+        "colorize": (2, 3, 3, 10, 2, 12, (24, 48, 64, 64), (16, 32, 64, 64)),
+        "denoise": (3, 4, 3, 18, 2, 16, (40, 64, 80), ()),
+        "upscale": (3, 2, 5, 22, 4, 16, (56, 64, 64), ()),
+    }
 
 
 def test_a_newer_format_is_named(tmp_path, monkeypatch):

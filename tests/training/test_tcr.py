@@ -13,7 +13,7 @@ RESAMPLING = TcrSettings(weight=1, share=0.2, rotation=30, zoom=0.2, shift=5)
 
 
 def tcr_loss(function, small, settings, seed):
-    transform = random_transform(len(small), SIDE, settings, torch.Generator().manual_seed(seed), small.device)
+    transform = random_transform(len(small), SIDE, settings, 8, torch.Generator().manual_seed(seed), small.device)
     tiles = consistency_tiles(function, Evidence(small, small), transform)
     assert tiles.label[:, -1].mean() > 0.3
     return float(tile_errors(function(tiles.evidence), tiles.label).mean())
@@ -54,6 +54,6 @@ def test_rotation_and_zoom_agree_between_scales_to_a_fraction_of_a_pixel(scale, 
 
 def test_no_gradient_reaches_the_target():
     gain = torch.ones((), requires_grad=True)
-    transform = random_transform(6, SIDE, EXACT, torch.Generator(), gain.device)
+    transform = random_transform(6, SIDE, EXACT, 8, torch.Generator(), gain.device)
     tiles = consistency_tiles(lambda evidence: evidence.fine * gain, Evidence(noise(0), noise(0)), transform)
     assert not tiles.label.requires_grad

@@ -90,7 +90,7 @@ def _seconds_per_step(footage: Footage, net: GuidedNet, settings: Settings) -> f
 
 
 def _seconds_per_picture(footage: Footage, net: GuidedNet, settings: Settings) -> float:
-    renderer = Renderer(footage, net, Finish(footage.task.answer_size, flips=settings.render_flips))
+    renderer = Renderer(footage, net, Finish(footage.task.answer_size, flips=settings.flips(settings.render_flips)))
     start = time.perf_counter()
     count = sum(1 for _ in renderer.render(range(len(footage.source))))
     return (time.perf_counter() - start) / count
@@ -100,7 +100,7 @@ def _teaching_in_pictures(task: Task, settings: Settings, steps: int) -> float:
     """The work of making the training tiles, in rendered pictures. Each needs its neighbours and its teachers."""
     tiles = TilePool(task.layout, settings.tile, steps * settings.batch // VISITS, torch.device("meta")).capacity
     pictures = tiles * settings.tile**2 / math.prod(task.coarse_size)
-    return max(pictures, 12) * (1 + task.reach / 4 + settings.pseudo.flips / 2) if steps else 0
+    return max(pictures, 12) * (1 + task.reach / 4 + settings.flips(settings.pseudo.flips) / 2) if steps else 0
 
 
 def _output_bytes(survey: Survey, task: Task) -> int:

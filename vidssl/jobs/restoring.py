@@ -54,7 +54,7 @@ class _Run:
         size: Size = job.size or (source.size[0] * task.brief.scale, source.size[1] * task.brief.scale)
         plan.output.check(size)
         footage = Footage(source, index, references, task, work)
-        finish = Finish(size, job.strength, job.grain, plan.settings.render_flips)
+        finish = Finish(size, job.strength, job.grain, plan.settings.flips(plan.settings.render_flips))
         pictures = plan.pictures or range(len(source))
         steps = plan.settings.steps_for(len(source) // source.pictures_per_frame) if references else 0
         with self._timed("train"):

@@ -28,6 +28,8 @@ class Layout:
     """Brings a typical difference between two answers to about 1."""
     widths: tuple[int, ...]
     """Features at each level of the network, from the coarse resolution down."""
+    painter_widths: tuple[int, ...] = ()
+    """The same for a painter, if the task has one. It sees the first view and the last cue."""
 
 
 class Evidence(NamedTuple):

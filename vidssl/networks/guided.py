@@ -1,75 +1,78 @@
-"""The default network: a U-Net that mixes its candidates and adds what none of them has."""
+"""The default network: a mixer that weighs its candidates, and for colour a painter that fills in where they fail."""
 
 import math
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidssl.frames import pad_to_multiple
-from vidssl.networks.evidence import Answer, Evidence, Layout
+from vidssl.frames import box_blur, resize, size_of
+from vidssl.networks.evidence import ABSENT, Answer, Evidence, Layout
+from vidssl.networks.unet import UNet
 
-
-class Block(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(width, width, 3, padding=1)
-        self.second = nn.Conv2d(width, width, 3, padding=1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        mixed: Tensor = self.second(F.relu_(self.first(features))).add_(features)
-        return mixed
+# A painter knows its error only on what it was trained on, and is this many times worse on what is new.
+PAINTER_OPTIMISM = 4
 
 
 class GuidedNet(nn.Module):
-    """Untrained, it mixes the candidates by their trust. It has no normalisation, so tiles agree exactly."""
+    """Untrained, it mixes the candidates by their trust.
+
+    A painter sees the input alone, so it cannot lean on the guides and has to learn what things look like.
+    Where there is one, it is what a film trains: the mixer has nothing to gain from a few painted frames.
+    """
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.layout = layout
-        widths, cell = layout.widths, layout.stride**2
-        self.multiple = 2 ** (len(widths) - 1)
-        """The coarse size is padded to a multiple of this."""
-        self.reach = 8 * self.multiple
+        candidates, channels = layout.candidates, layout.channels
+        self._outputs = candidates, channels, channels
+        fine, coarse = candidates * channels + layout.views, candidates + layout.cues
+        self.mixer = UNet(fine, coarse, sum(self._outputs), layout.stride, layout.widths)
+        self.painter = UNet(1, 1, channels, layout.stride, layout.painter_widths) if layout.painter_widths else None
+        if self.painter:
+            # Until it has learnt something, it has no say.
+            nn.init.constant_(self.painter.doubt[-1].get_parameter("bias"), 2)
+        self.multiple = 2 ** (max(len(layout.widths), len(layout.painter_widths)) - 1)
+        """Tiles must start at a multiple of this, in coarse pixels."""
+        self.reach = 9 * self.multiple
         """No coarse pixel further away than this affects the answer."""
-        self.see_fine = nn.Conv2d(
-            layout.candidates * layout.channels + layout.views, widths[0], layout.stride, layout.stride
-        )
-        self.see_coarse = nn.Conv2d(layout.candidates + layout.cues, widths[0], 1)
-        self.encoders = nn.ModuleList(Block(width) for width in widths)
-        self.decoders = nn.ModuleList(Block(width) for width in widths)
-        self.downs = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
-        self.ups = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
-        self.outputs = (layout.candidates, layout.channels, layout.channels)
-        self.head = nn.Conv2d(widths[0], sum(self.outputs) * cell, 1)
-        self.doubt = nn.Sequential(nn.Conv2d(widths[0], 16, 1), nn.ReLU(), nn.Conv2d(16, 1, 1))
-        for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)
+
+    @property
+    def student(self) -> UNet:
+        return self.painter or self.mixer
+
+    def study(self, evidence: Evidence) -> Answer:
+        """The student's answer."""
+        return self._paint(evidence) if self.painter else self._mix(evidence)
 
     def forward(self, evidence: Evidence) -> Answer:
-        layout = self.layout
-        height, width = evidence.coarse.shape[-2:]
-        trust = evidence.coarse[:, : layout.candidates]
-        cues = torch.cat([trust.clamp(min=-6) / 3, evidence.coarse[:, layout.candidates :]], 1)
-        seen = self.see_fine(evidence.fine * layout.gain) + self.see_coarse(cues)
-        features = self._u_net(pad_to_multiple(seen, self.multiple))[..., :height, :width]
-        # Planar layout from here on: with so few channels, channels-last would not vectorise.
-        outputs = F.pixel_shuffle(self.head(features).contiguous(), layout.stride).float()
-        gates, own, residual = outputs.split(self.outputs, 1)
-        offset = mix_candidates(layout, evidence, gates, own / layout.gain) + residual / layout.gain
-        doubt = self.doubt(features.detach()).float() * 2 - 2 * math.log(4 * layout.gain)
-        return Answer(offset, doubt)
+        mixed = self._mix(evidence)
+        if not self.painter:
+            return mixed
+        painted = self._paint(evidence)
+        layout, doubts = self.layout, torch.cat([mixed.doubt, painted.doubt + math.log(PAINTER_OPTIMISM)], 1)
+        # With no guide at all, the mixer's answer is worthless whatever it believes.
+        unguided = evidence.coarse[:, : layout.candidates].amax(1, keepdim=True) < ABSENT + 1
+        share = torch.sigmoid(box_blur(doubts[:, :1] - doubts[:, 1:], 1).float() + 30 * unguided)
+        doubt = torch.lerp(doubts[:, :1], doubts[:, 1:], share)
+        return Answer(torch.lerp(mixed.offset, painted.offset, resize(share, size_of(mixed.offset))), doubt)
 
-    def _u_net(self, features: Tensor) -> Tensor:
-        skips: list[Tensor] = []
-        for level, encode in enumerate(self.encoders):
-            features = encode(self.downs[level - 1](features) if level else features)
-            skips.append(features)
-        decoded: Tensor = self.decoders[-1](skips.pop())
-        for level in reversed(range(len(skips))):
-            decoded = self.decoders[level](F.interpolate(self.ups[level](decoded), scale_factor=2).add_(skips[level]))
-        return decoded
+    def _mix(self, evidence: Evidence) -> Answer:
+        layout = self.layout
+        trust, cues = evidence.coarse.split([layout.candidates, layout.cues], 1)
+        outputs, doubt = self.mixer(evidence.fine * layout.gain, torch.cat([trust.clamp(min=-6) / 3, cues], 1))
+        gates, own, residual = outputs.split(self._outputs, 1)
+        offset = mix_candidates(layout, evidence, gates, own / layout.gain) + residual / layout.gain
+        return Answer(offset, self._to_log_error(doubt))
+
+    def _paint(self, evidence: Evidence) -> Answer:
+        layout, first_view = self.layout, self.layout.candidates * self.layout.channels
+        assert self.painter is not None
+        offset, doubt = self.painter(evidence.fine[:, first_view, None] * layout.gain, evidence.coarse[:, -1:])
+        return Answer(offset / layout.gain, self._to_log_error(doubt))
+
+    def _to_log_error(self, doubt: Tensor) -> Tensor:
+        return 2 * doubt - 2 * math.log(4 * self.layout.gain)
 
 
 def mix_candidates(layout: Layout, evidence: Evidence, gates: Tensor | float = 0, own: Tensor | float = 0) -> Tensor:

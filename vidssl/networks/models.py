@@ -15,6 +15,7 @@ from vidssl.errors import VidsslError
 from vidssl.networks.evidence import Layout
 from vidssl.networks.guided import GuidedNet
 
+# Weights fit only the evidence that they were trained on: a change to a layout or to a cue needs a new format.
 MODEL_FORMAT = 1
 
 
@@ -57,12 +58,13 @@ def read_model(path: Path, task: str, layout: Layout) -> Model:
 
 
 def shipped_weights(task: str) -> dict[str, Tensor]:
-    """Trained on procedural clips: they know how to use guides, and nothing of any film."""
-    return load((files("vidssl.networks") / "weights" / f"{task}.safetensors").read_bytes())
+    """The mixer's, trained on procedural clips: they know how to use guides, and nothing of any film."""
+    weights = load((files("vidssl.networks") / "weights" / f"{task}.safetensors").read_bytes())
+    return {f"mixer.{name}": weight for name, weight in weights.items()}
 
 
 def build_network(layout: Layout, weights: dict[str, Tensor] | None, device: torch.device) -> GuidedNet:
     net = GuidedNet(layout)
     if weights:
-        net.load_state_dict(weights)
+        net.load_state_dict(net.state_dict() | weights)
     return net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

@@ -28,7 +28,16 @@ class Colorize(Task):
     name = "colorize"
     label = "colorized"
     adds_colour = True
-    layout = Layout(channels=2, candidates=3, views=3, cues=10, stride=2, gain=12, widths=(24, 48, 64, 64))
+    layout = Layout(
+        channels=2,
+        candidates=3,
+        views=3,
+        cues=10,
+        stride=2,
+        gain=12,
+        widths=(24, 48, 64, 64),
+        painter_widths=(16, 32, 64, 64),
+    )
 
     def __init__(self, brief: Brief) -> None:
         super().__init__(brief)

@@ -17,17 +17,17 @@ from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Moment
 from vidssl.training.judge import Judge, calibrate_judge, describe
 from vidssl.training.labelled import labelled_moments
-from vidssl.training.teachers import Proposals, propose
+from vidssl.training.teachers import propose
 from vidssl.training.tiles import TilePool
 
 # A tile is worth about this many visits, in its eight orientations.
 VISITS = 4
 JUDGED_REFERENCES = 3
 MOST_MOMENTS = 60
-# How often the student loses its nearer guide, and how often both. It learns only what its guides do not show.
+# A student learns only what its evidence does not show, so this often it loses guides, or its histories.
 LOSES_NEARER = 0.5
 LOSES_BOTH = 0.15
-LOSES_HISTORY = 0.0
+LOSES_HISTORY = 0.35
 
 
 class Examples:
@@ -44,18 +44,19 @@ class Examples:
         return pool
 
     def unlabelled(self, draws: int, teacher: GuidedNet | None) -> TilePool:
-        """Tiles from all over the film, with pseudo-labels if there is a teacher, else with labels of no weight."""
+        """Tiles from all over the film, with pseudo-labels if there is a teacher."""
         pool, moments = self._empty_pool(draws, at_least=8)
         pictures = self._spread_pictures(moments)
         judge = self._judge(teacher) if teacher else None
         for moment in tracked(self._moments(pictures), self.progress, "Pseudo-labelling", len(pictures)):
             guess, evidence = self.task.evidence(self._weakened(moment))
-            label, weight = guess, torch.zeros_like(guess[:, :1])
+            label, error = guess, torch.zeros_like(guess[:, :1])
             if teacher and judge:
-                label, weight = self._pseudo_label(
-                    judge, moment, propose(self.task, teacher, moment, self.settings.pseudo.flips)
-                )
-            pool.cut(evidence, label - guess, weight, max(pool.capacity // len(pictures), 1), self.rng)
+                label, error = self._pseudo_label(teacher, judge, moment)
+            pool.cut(evidence, label - guess, error, max(pool.capacity // len(pictures), 1), self.rng)
+        # Only now is it known how good a label is beside those from the rest of the film.
+        errors = pool.tiles.label[: pool.count, -1]
+        errors.sub_(errors[:, ::8, ::8].float().median()).neg_().sigmoid_().mul_(2)
         return pool
 
     def _empty_pool(self, draws: int, at_least: int) -> tuple[TilePool, int]:
@@ -97,12 +98,12 @@ class Examples:
         )
         return calibrate_judge(self.task, cases, self.rng)
 
-    def _pseudo_label(self, judge: Judge, moment: Moment, proposals: Proposals) -> tuple[Tensor, Tensor]:
-        """The judge's choice, and a weight that falls where even that is likely to be wrong."""
+    def _pseudo_label(self, teacher: GuidedNet, judge: Judge, moment: Moment) -> tuple[Tensor, Tensor]:
+        """The judge's choice, and the logarithm of the error that it expects of it."""
+        proposals = propose(self.task, teacher, moment, self.settings.flips(self.settings.pseudo.flips))
         shares, error = judge.verdict(describe(self.task, moment.view, proposals))
         if self.settings.pseudo.judge == "random":
             drawn = torch.randint(len(shares), error.shape[1:], generator=self.rng)
             shares, error = F.one_hot(drawn, len(shares)).movedim(-1, 0).to(shares), torch.zeros_like(error)
-        weight = 2 * torch.sigmoid((error.median() - error) / 2)
-        shares, weight = resize(shares, self.task.answer_size), resize(weight, self.task.answer_size)
-        return proposals.guess + (shares * proposals.offsets).sum(0, keepdim=True), weight
+        shares, error = resize(shares, self.task.answer_size), resize(error, self.task.answer_size)
+        return proposals.guess + (shares * proposals.offsets).sum(0, keepdim=True), error

@@ -22,19 +22,19 @@ class Learner:
     def __init__(self, net: GuidedNet, steps: int, learning_rate: float) -> None:
         self.net, self._steps, self._learning_rate = net, steps, learning_rate
         self.average = copy.deepcopy(net).requires_grad_(False)
-        self._optimizer = Optimizer(net)
+        self._optimizer = Optimizer(net.student)
         self._done = 0
 
     def averaged_offset(self, evidence: Evidence) -> Tensor:
         with mixed_precision(evidence.fine.device):
-            offset: Tensor = self.average(Evidence(*(part.float() for part in evidence))).offset
+            offset: Tensor = self.average.study(Evidence(*(part.float() for part in evidence))).offset
         return offset
 
     def step(self, tiles: Tiles, weights: Tensor | float = 1.0) -> Tensor:
         """Learn from a batch, and give each tile's root mean squared error."""
         tiles, layout = Tiles(*(part.float() for part in tiles)), self.net.layout
         with mixed_precision(tiles.fine.device):
-            offset, doubt = self.net(tiles.evidence)
+            offset, doubt = self.net.study(tiles.evidence)
         # The root keeps tiles that nothing could restore from drowning out the others.
         errors = (tile_errors(offset, tiles.label) + 1e-6).sqrt()
         missed = pool(power(offset.detach() - tiles.label[:, :-1]), layout.stride) + 1e-6
@@ -45,5 +45,5 @@ class Learner:
         self._optimizer.step(self._learning_rate * min(rise, fall, 1))
         with torch.no_grad():
             rate = 1 / (1 + min(0.03 * self._steps, self._done / 8))
-            torch._foreach_lerp_(list(self.average.parameters()), list(self.net.parameters()), rate)
+            torch._foreach_lerp_(list(self.average.student.parameters()), list(self.net.student.parameters()), rate)
         return errors.detach()

@@ -45,7 +45,7 @@ def train(
         tiles = (labelled if term == REFERENCES else unlabelled).draw(count)
         if term != TCR:
             return tiles
-        transform = random_transform(count, examples.side, settings.tcr, rng, device)
+        transform = random_transform(count, examples.side, settings.tcr, settings.orientations, rng, device)
         return consistency_tiles(learner.averaged_offset, tiles.evidence, transform)
 
     weight_of = {REFERENCES: 1.0, PSEUDO_LABELS: settings.pseudo.weight, TCR: settings.tcr.weight}
@@ -55,7 +55,7 @@ def train(
         if step == steps // 4:
             on_first_look(learner.average)
         terms = counts if step >= warm_up else {REFERENCES: settings.batch}
-        way = 0 if settings.method == "supervised" else int(torch.randint(8, (), generator=rng))
+        way = 0 if settings.method == "supervised" else int(torch.randint(settings.orientations, (), generator=rng))
         batch = join_tiles([draw(term, count) for term, count in terms.items()]).turned(way)
         errors = learner.step(batch, weights if step >= warm_up else 1.0).split(list(terms.values()))
         record += [(step, term, part.mean()) for term, part in zip(terms, errors, strict=True)]

@@ -42,14 +42,14 @@ class Transform:
 
 
 def random_transform(
-    count: int, side: int, settings: TcrSettings, rng: torch.Generator, device: torch.device
+    count: int, side: int, settings: TcrSettings, orientations: int, rng: torch.Generator, device: torch.device
 ) -> Transform:
     """`side` is in coarse pixels. Shifts are whole ones, so that without rotation or zoom nothing is resampled."""
     angle, zoom = torch.rand(2, count, generator=rng) * 2 - 1
     angle, scale = (angle * settings.rotation).deg2rad(), (1 + settings.zoom) ** zoom
     linear = (torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()]) * scale).T.reshape(count, 2, 2)
     shift = torch.randint(-settings.shift, settings.shift + 1, (count, 2), generator=rng) / side
-    way = int(torch.randint(8, (), generator=rng))
+    way = int(torch.randint(orientations, (), generator=rng))
     return Transform(linear.to(device), shift.to(device), way, bool(settings.rotation or settings.zoom))
 
 
