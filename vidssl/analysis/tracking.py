@@ -13,7 +13,7 @@ from vidssl.analysis.flow import Demands, Plane, follow_field, step_field
 
 # Proxies are loaded, and a track is checkpointed on disk, this many pictures at a time.
 BLOCK = 24
-MEMORY_BYTES = 400 * 2**20
+MEMORY_BYTES = 288 * 2**20
 
 
 @dataclass(frozen=True)

@@ -68,5 +68,5 @@ def _fitted(size: Size, box: Size) -> Size:
 
 
 def _pixels(rgb: Tensor, size: Size) -> Pixels:
-    levels = resize(rgb[None].float(), size, "bicubic")[0].mul(255).round_().clamp_(0, 255).to(torch.uint8)
+    levels = resize(rgb[None].float(), size)[0].mul(255).round_().clamp_(0, 255).to(torch.uint8)
     return levels.permute(1, 2, 0).contiguous().cpu().numpy()

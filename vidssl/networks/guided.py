@@ -79,5 +79,8 @@ def mix_candidates(layout: Layout, evidence: Evidence, gates: Tensor | float = 0
     """Weigh the candidates, and a proposal of one's own, by their trust and the gates."""
     trust = F.interpolate(evidence.coarse[:, : layout.candidates].float(), scale_factor=layout.stride)
     odds: Tensor = (trust + 2 * gates).clamp(max=30).exp()
-    offsets: Tensor = evidence.fine[:, : layout.candidates * layout.channels].unflatten(1, (-1, layout.channels))
-    return ((odds[:, :, None] * offsets).sum(1) + own).div(odds.sum(1, keepdim=True) + 1)
+    first, *others = evidence.fine.split(layout.channels, 1)[: layout.candidates]
+    total: Tensor = first * odds[:, :1] + own
+    for offset, weight in zip(others, odds.split(1, 1)[1:], strict=True):
+        total = total.addcmul_(offset, weight)
+    return total / (odds.sum(1, keepdim=True) + 1)

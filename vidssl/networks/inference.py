@@ -1,5 +1,7 @@
 """Running a network over a picture of any size."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -8,13 +10,13 @@ from vidssl.frames import Size, size_of
 from vidssl.networks.evidence import Answer, Evidence, turn
 from vidssl.networks.guided import GuidedNet
 
-# In coarse pixels: 1080p is one tile, 4K is four.
-LARGEST_TILE = 960
+# In coarse pixels. It bounds the memory that the network needs.
+LARGEST_TILE = 544
 
 
 @torch.no_grad()
 def infer(net: GuidedNet, evidence: Evidence, size: Size, flips: int = 1, tile: int = LARGEST_TILE) -> Answer:
-    """The mean answer over some flips, cropped to `size`. `tile` must be a multiple of `net.multiple`."""
+    """The mean answer over some flips, cropped to `size`."""
     answers = []
     for way in range(flips):
         answer = _in_tiles(net, Evidence(*(turn(part, way) for part in evidence)), tile)
@@ -29,18 +31,23 @@ def _in_tiles(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
     """Tiles overlap by the network's reach and keep its grid, so they join without a seam."""
     width, height = size_of(evidence.coarse)
     stride = net.layout.stride
+    across, down = (_even_share(length, tile, net.multiple) for length in (width, height))
     rows = []
-    for top in range(0, height, tile):
+    for top in range(0, height, down):
         row = []
-        for left in range(0, width, tile):
+        for left in range(0, width, across):
             x, y = max(left - net.reach, 0), max(top - net.reach, 0)
-            box = x, y, left + tile + net.reach, top + tile + net.reach
+            box = x, y, left + across + net.reach, top + down + net.reach
             with mixed_precision(evidence.fine.device):
                 offset, doubt = net(Evidence(_crop(evidence.fine, box, stride), _crop(evidence.coarse, box, 1)))
-            own = left - x, top - y, left - x + tile, top - y + tile
+            own = left - x, top - y, left - x + across, top - y + down
             row.append((_crop(offset, own, stride), _crop(doubt, own, 1)))
         rows.append([_join(parts, -1) for parts in zip(*row, strict=True)])
     return Answer(*(_join(parts, -2) for parts in zip(*rows, strict=True)))
+
+
+def _even_share(length: int, tile: int, multiple: int) -> int:
+    return math.ceil(length / math.ceil(length / tile) / multiple) * multiple
 
 
 def _crop(pictures: Tensor, box: tuple[int, int, int, int], scale: int) -> Tensor:

@@ -49,10 +49,9 @@ class Footage:
         wanted = set(pictures)
         for first, last in _runs(pictures, gap=2 * reach + 1):
             read = self.source.read(max(first - reach, span.start), min(last + 1 + reach, span.stop))
-            for picture, view, histories in self._views(shot, read):
-                if picture.index in wanted:
-                    before, after = (self.guide(near, shot, picture.index) for near in self.around(shot, picture.index))
-                    yield Moment(picture, view, (before, after), histories)
+            for picture, view, histories in self._views(shot, read, wanted):
+                before, after = (self.guide(near, shot, picture.index) for near in self.around(shot, picture.index))
+                yield Moment(picture, view, (before, after), histories)
                 if picture.index == last:
                     break
 
@@ -106,13 +105,16 @@ class Footage:
             self._anchors[reference.picture] = anchor, self._proxy(anchor.likeness)
         return self._anchors[reference.picture]
 
-    def _views(self, shot: int, pictures: Iterable[Picture]) -> Iterator[tuple[Picture, Tensor, tuple[History, ...]]]:
+    def _views(
+        self, shot: int, pictures: Iterable[Picture], wanted: set[int]
+    ) -> Iterator[tuple[Picture, Tensor, tuple[History, ...]]]:
         seen = ((picture, self._view(picture, shot)) for picture in pictures)
         if not self.task.reach:
             return ((picture, view, ()) for picture, view in seen)
         return with_histories(
             self.task,
             seen,
+            wanted,
             lambda picture, neighbour: self._tracker.step(picture, neighbour).to(self.task.brief.device),
             lambda picture: bool(self.index.repeats[picture]),
         )

@@ -1,6 +1,6 @@
 """Running a task's memory forwards and backwards over a stream of pictures."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import islice
 
 from torch import Tensor
@@ -16,9 +16,13 @@ Seen = tuple[Picture, Tensor]
 
 
 def with_histories(
-    task: Task, seen: Iterable[Seen], step: Callable[[int, int], Tensor], repeats: Callable[[int], bool]
+    task: Task,
+    seen: Iterable[Seen],
+    wanted: Container[int],
+    step: Callable[[int, int], Tensor],
+    repeats: Callable[[int], bool],
 ) -> Iterator[tuple[Picture, Tensor, tuple[History, History]]]:
-    """Add the past and the future to each of a run of consecutive pictures and their views."""
+    """Add the past and the future to the wanted ones in a run of consecutive pictures and their views."""
 
     def carry(history: History, origin: Seen, to: Seen) -> History:
         if repeats(max(origin[0].index, to[0].index)):
@@ -32,14 +36,16 @@ def with_histories(
     last: tuple[History, Seen] | None = None
     while window := window + list(islice(coming, length - len(window))):
         ready = len(window) - task.reach if len(window) == length else len(window)
-        future, futures = task.no_history(window[-1][1]), []
-        for place in reversed(range(len(window))):
-            if place < ready:
-                futures.append(future)
-            if place:
-                future = carry(future, window[place], window[place - 1])
-        for _ in range(ready):
+        places = [place for place in range(ready) if window[place][0].index in wanted]
+        future, futures = task.no_history(window[-1][1]), {}
+        for place in reversed(range(min(places, default=len(window)), len(window))):
+            if place < len(window) - 1:
+                future = carry(future, window[place + 1], window[place])
+            if place in places:
+                futures[place] = future
+        for place in range(ready):
             current = window.pop(0)
             past = carry(*last, current) if last else task.no_history(current[1])
             last = past, current
-            yield *current, (past, futures.pop())
+            if place in futures:
+                yield *current, (past, futures.pop(place))
