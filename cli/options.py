@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 
 import click
 
-from vidssl.jobs.job import LARGEST_SCALE
 from vidssl.media.guards import require_file
 from vidssl.media.numbering import Pattern
 from vidssl.media.options import CODECS, MATRICES, QUALITIES, RANGES, SPACES, ReadOptions, WriteOptions
-from vidssl.names import PRESETS
+from vidssl.names import LARGEST_SCALE, PRESETS
 
 from .values import frame_range, frame_rate, picture_size
 

@@ -20,7 +20,7 @@ INPUT_HELP = "INPUT is a video, a folder of numbered frames, or a name such as p
 def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Command:
     @click.command(task, help=f"{summary}\n\n{INPUT_HELP}")
     @options.together(options.source, options.refs, options.writing, *own)
-    @click.option("--strength", default=1.0, metavar="0..2", help="0 changes nothing; 1 is the default.")
+    @click.option("--strength", default=1.0, metavar="0..2", help="0 restores nothing; 1 is the default.")
     @options.together(options.training, options.shots, options.reading, options.as_json)
     def command(as_json: bool, **given: Any) -> None:
         read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)

@@ -48,6 +48,7 @@ def test_steps_grow_with_the_film_unless_they_are_given(tmp_path):
         ("learning_rate = 0,001", "line 1"),
         ("[pseudo]\nshare = 0.95", "add up to less than 1"),
         ("[tasks.colourise]\nsteps = 1", "colorize, denoise, upscale"),
+        ("", "is empty"),
         ("format = 2", "format 2"),
         ("steps = 3".encode("utf-16"), "UTF-8"),
     ],

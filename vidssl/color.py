@@ -54,6 +54,16 @@ def display_to_linear(display: Tensor) -> Tensor:
     return torch.where(size <= 0.0031308 * 12.92, size / 12.92, exponent.exp()).copysign(display)
 
 
+def shoulder_to_power(display: Tensor) -> Tensor:
+    """Replace the logarithmic shoulder by the power law below it, so that a gain stays a change of exposure."""
+    return display.clamp(max=1) + 1.055 * ((display - 1).clamp(min=0) / 1.055).expm1()
+
+
+def power_to_shoulder(values: Tensor) -> Tensor:
+    """The inverse of `shoulder_to_power`."""
+    return values.clamp(max=1) + 1.055 * ((values - 1).clamp(min=0) / 1.055).log1p()
+
+
 def to_display(values: Tensor, space: str) -> Tensor:
     """From "display", "linear" or "log" (Cineon) to the encoding that vidssl works in."""
     if space == "log":

@@ -1,4 +1,5 @@
-"""The names that users choose among. The command line reads them without importing anything slow."""
+"""What users choose among. The command line reads it without importing anything slow."""
 
 TASK_NAMES = ("colorize", "denoise", "upscale")
 PRESETS = ("draft", "standard", "best")
+LARGEST_SCALE = 8

@@ -109,8 +109,11 @@ def _layers(preset: str | Path, task: str) -> tuple[dict[str, Any], dict[str, An
         table = tomllib.loads(preset_text(preset))
     except tomllib.TOMLDecodeError as error:
         raise VidsslError(f"The preset {preset} is not valid TOML: {error}. Mend that line.") from None
+    if not table:
+        raise VidsslError(f"The preset {preset} is empty. `vidssl presets standard` prints one to start from.")
     if (version := table.pop("format", PRESET_FORMAT)) != PRESET_FORMAT:
-        raise VidsslError(f"The preset {preset} has format {version!r}, not {PRESET_FORMAT}. Upgrade vidssl.")
+        remedy = "Upgrade vidssl" if isinstance(version, int) else f"Write format = {PRESET_FORMAT}, without quotes"
+        raise VidsslError(f"The preset {preset} has format {version!r}, not {PRESET_FORMAT}. {remedy}.")
     tasks = table.pop("tasks", {})
     if not isinstance(tasks, dict) or not all(name in TASK_NAMES and isinstance(tasks[name], dict) for name in tasks):
         raise VidsslError(f"The preset {preset}: 'tasks' may hold only tables named {', '.join(TASK_NAMES)}.")

@@ -71,7 +71,9 @@ def add_clip(pool: TilePool, kind: type[Task], photographs: list[Plane], seed: i
     task = kind(Brief(pool.tiles.fine.device, damaged.shape[2:0:-1], clean.shape[1] // damaged.shape[1]))
     references = [_reference(damaged, clean, picture) for picture in (0, length - 1)]
     task.fit(load_pair(reference, task) for reference in references)
-    index = SimpleNamespace(shots=[Shot(0, length)], shot_of=lambda picture: 0, repeats=np.zeros(length, bool))
+    index = SimpleNamespace(
+        shots=[Shot(0, length)], shot_of=lambda picture: 0, repeats=np.zeros(length, bool), levels=np.ones(length)
+    )
     with tempfile.TemporaryDirectory() as work:
         footage = Footage(Clip(damaged), index, references, task, Path(work))
         for moment in footage.moments(0, sorted(rng.choice(length, PICTURES_PER_CLIP, replace=False).tolist())):

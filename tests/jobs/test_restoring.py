@@ -1,14 +1,16 @@
 """Whole runs, with real files and real training."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import torch
 from footage_files import degrade, make_film, psnr, read_frames, shot, to_bytes
-from media_files import decode, frame_times, make_image, make_video, plane_arrays, track_packets
+from media_files import decode, frame_times, load_image, make_image, make_video, plane_arrays, track_packets
 
 from vidssl.api import Job, Progress, VidsslError, WriteOptions, restore
+from vidssl.media.reading import open_source
 from vidssl.names import PRESETS, TASK_NAMES
 
 RED, BLUE = (0.2, -0.05, -0.1), (-0.15, 0, 0.25)
@@ -153,6 +155,44 @@ def test_black_and_flat_pictures_stay_so(tmp_path, task):
     degraded = degrade(task, truth)
     degraded[:, : 20 * degraded.shape[1] // truth.shape[1]] = 0
     assert run(make_film(tmp_path, task, truth, degraded=degraded), steps=10)[:, :14].mean() < 0.6 / 255
+
+
+def test_a_reference_within_a_fade_colours_the_rest_in_full(tmp_path):
+    truth = shot(26, tint=RED) * np.clip((np.arange(26) - 1) / 12, 0, 1)[:, None, None, None]
+    restored = run(make_film(tmp_path, "colorize", truth, refs=[8]))
+    assert np.abs(redness(restored) - redness(truth)).max() < 0.05
+
+
+def test_a_borrowed_exposure_does_not_burn_a_bright_shot_out(tmp_path):
+    truth = np.concatenate([shot(10, seed=1), shot(10, seed=2)])
+    degraded = degrade("denoise", truth)
+    degraded[10:] /= 0.4
+    assert (run(make_film(tmp_path, "denoise", truth, degraded=degraded))[10:] == 1).mean() < 0.1
+
+
+@pytest.mark.parametrize("task", ["colorize", "denoise"])
+def test_light_above_white_survives_in_exr(tmp_path, task):
+    truth = shot(6, pan=0) ** 2.2
+    truth[3:, 8:30, 90:120] = 40
+    truth[:, 60:90, 90:120] *= np.float32([12, 8, 4])
+    degraded = degrade(task, truth) if task == "colorize" else truth / 8
+    for number, frame in enumerate(degraded):
+        make_image(tmp_path / "plate" / f"{number}.exr", frame)
+    make_image(tmp_path / "refs" / "1.exr", truth[1])
+    restore(Job(task, tmp_path / "plate", tmp_path / "refs", tmp_path / "out" / "%d.exr", steps=0))
+    restored = load_image(tmp_path / "out" / "4.exr")[0]
+    assert restored[14:24, 96:114].mean() == pytest.approx(40, rel=0.3)
+    assert restored[66:84, 96:114].mean((0, 1)) == pytest.approx(truth[4, 66:84, 96:114].mean((0, 1)), rel=0.3)
+
+
+def test_an_exact_size_keeps_the_shape_of_anamorphic_video(tmp_path):
+    truth = shot(4, (144, 108))
+    small = list(to_bytes(degrade("upscale", truth)))
+    source = make_video(tmp_path / "film.mp4", small, sample_aspect_ratio=Fraction(4, 3))
+    make_image(tmp_path / "refs" / "1.png", to_bytes(truth[1]))
+    for size, aspect in (((192, 108), 1), ((144, 108), Fraction(4, 3))):
+        output = restore(Job("upscale", source, tmp_path / "refs", tmp_path / f"{size}.mp4", steps=0, size=size)).output
+        assert open_source(output).pixel_aspect == aspect
 
 
 def test_frames_timestamps_sound_and_luma_are_kept(tmp_path):

@@ -6,10 +6,11 @@ import torch
 from footage_files import CPU, texture
 from torch.nn import functional as F
 
+from vidssl.color import BT709
 from vidssl.frames import power
 from vidssl.tasks.colorize import Colorize
 from vidssl.tasks.shrinking import fit_taps, shrink
-from vidssl.tasks.task import LUMA, Brief, Pair
+from vidssl.tasks.task import Brief, Pair
 from vidssl.tasks.tone import fit_tone
 
 SIZE = 192, 144
@@ -36,7 +37,7 @@ def test_the_recipe_of_the_grey_is_found(seed):
 
 def test_repainted_brightness_leaves_the_usual_recipe():
     task = colorize_fitted_to(picture(1).mean(1, keepdim=True), picture(0))
-    torch.testing.assert_close(task.fitted["luma_weights"], torch.tensor(LUMA))
+    torch.testing.assert_close(task.fitted["luma_weights"], torch.tensor(BT709))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -45,7 +46,7 @@ def test_any_colour_keeps_the_luma_and_stays_in_range(seed):
     grey = torch.rand(EVERYWHERE.shape, generator=rng).mul(1.2).sub(0.1).clamp(0, 1)
     task = colorize_fitted_to(grey, picture(0))
     rgb = task.compose(grey.expand(-1, 3, -1, -1), torch.randn(1, 2, *SIZE[::-1], generator=rng) / 4)
-    torch.testing.assert_close((rgb * torch.tensor(LUMA).view(3, 1, 1)).sum(1, keepdim=True), grey, atol=1e-5, rtol=0)
+    torch.testing.assert_close((rgb * torch.tensor(BT709).view(3, 1, 1)).sum(1, keepdim=True), grey, atol=1e-5, rtol=0)
     assert rgb.min() > -1e-4 and rgb.max() < 1 + 1e-4 and rgb.std(1).mean() > 0.1
 
 
@@ -56,6 +57,14 @@ def test_a_tone_fitted_through_noise_holds_for_another_picture(seed):
     noise = torch.randn(1, 3, *SIZE[::-1], generator=rng) * 0.008
     tone = fit_tone(picture(0) ** gamma * gains + noise, picture(0), EVERYWHERE)
     assert power(tone(picture(1) ** gamma * gains) - picture(1)).mean().sqrt() < 0.01
+
+
+@pytest.mark.parametrize("curve", [lambda x: x**0.5, lambda x: x * x * (3 - 2 * x)], ids=["concave", "contrasty"])
+def test_a_tone_keeps_black_and_goes_on_rising_past_what_it_saw(curve):
+    scene = 0.25 + 0.7 * picture(0)
+    tone = fit_tone(scene * 0.3, curve(scene), EVERYWHERE)
+    ramp = tone(torch.linspace(0, 1, 50).expand(1, 3, 1, -1).contiguous())[0, :, 0]
+    assert ramp[:, 0].max() < 0.02 and ramp[:, 15:].diff().min() > 0
 
 
 @pytest.mark.parametrize("mode", ["bicubic", "bilinear"])

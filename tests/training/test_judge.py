@@ -32,7 +32,7 @@ def test_the_judge_prefers_the_better_candidate_in_each_region(tmp_path, name):
 
     cases = [
         (moment.view, rivals(moment, anchor.answer, turn % 2), anchor.answer, anchor.mask)
-        for turn, (moment, anchor) in enumerate(labelled_moments(footage, 4, rng))
+        for turn, (moment, anchor) in enumerate(labelled_moments(footage, footage.references, 4, rng))
     ]
     judge = calibrate_judge(task, cases, rng)
 

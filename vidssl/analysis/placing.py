@@ -14,6 +14,7 @@ from vidssl.analysis.warps import STRETCH
 from vidssl.errors import VidsslError
 from vidssl.media.source import Source
 from vidssl.media.stills import list_stills, read_still
+from vidssl.names import LARGEST_SCALE
 from vidssl.progress import Progress, tracked
 
 __all__ = ["Reference", "ReferencePair", "place_references"]
@@ -139,5 +140,9 @@ def _whole_scale(file: Path, magnification: float) -> int:
         raise VidsslError(
             f"{file} is {magnification:.2g} times the video's size, too small to set the factor; "
             "use larger references, or give --scale."
+        )
+    if scale > LARGEST_SCALE:
+        raise VidsslError(
+            f"{file} is {scale} times the video's size, past the limit of {LARGEST_SCALE}; give --scale or --size."
         )
     return scale

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 import torch
 
 from vidssl.analysis.looks import size_within
-from vidssl.analysis.tracking import BLOCK
 from vidssl.frames import Size
 from vidssl.jobs.excerpt import excerpt_footage
+from vidssl.jobs.folder import scratch_bytes
 from vidssl.jobs.surveying import Survey
 from vidssl.media.options import WriteOptions
 from vidssl.media.sequence import SequenceSource
@@ -20,7 +20,7 @@ from vidssl.networks.guided import GuidedNet
 from vidssl.networks.models import build_network
 from vidssl.rendering.renderer import Finish, Renderer
 from vidssl.settings import Settings
-from vidssl.tasks.footage import TRACKING_PIXELS, Footage
+from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.examples import VISITS
 from vidssl.training.learner import Learner
@@ -71,7 +71,7 @@ def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, d
         rendering_seconds=round(rendering, 1),
         seconds=round(survey.seconds + training + rendering, 1),
         output_bytes=_output_bytes(survey, whole),
-        scratch_bytes=_scratch_bytes(survey, whole),
+        scratch_bytes=_index_bytes(survey) + scratch_bytes(whole, len(survey.references), len(source)),
     )
 
 
@@ -110,10 +110,5 @@ def _output_bytes(survey: Survey, task: Task) -> int:
     return plan.estimated_bytes(task.answer_size)
 
 
-def _scratch_bytes(survey: Survey, task: Task) -> int:
-    indexed = sum(file.stat().st_size for file in survey.work.rglob("*") if file.is_file())
-    # Three float channels and a mask, at the output's size instead of the source's.
-    enlarged = len(survey.references) * 13 * (math.prod(task.answer_size) - math.prod(task.brief.size))
-    # Two tracks pass each picture, and each checkpoint holds two float channels.
-    checkpoints = 2 * (len(survey.source) // BLOCK) * 8 * min(math.prod(task.coarse_size), TRACKING_PIXELS)
-    return indexed + enlarged + checkpoints
+def _index_bytes(survey: Survey) -> int:
+    return sum(file.stat().st_size for file in survey.work.iterdir() if file.is_file())

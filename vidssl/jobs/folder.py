@@ -1,15 +1,21 @@
 """The job folder: a run's side files, kept apart from its output."""
 
+import gc
 import json
+import math
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from vidssl.analysis.tracking import BLOCK
 from vidssl.errors import VidsslError
 from vidssl.media.numbering import Pattern
 from vidssl.media.staging import require_writable, staged, writing_errors
+from vidssl.tasks.footage import TRACKING_PIXELS
+from vidssl.tasks.task import Task
 
 JOB_FORMAT = 1
 MANIFEST = "job.json"
@@ -42,14 +48,23 @@ class JobFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             (self.path / MANIFEST).write_text(json.dumps({"vidssl_job": JOB_FORMAT}) + "\n")
         try:
-            with TemporaryDirectory(prefix="scratch-", dir=self.path) as work, writing_errors(self.path):
+            scratch = TemporaryDirectory(prefix="scratch-", dir=self.path, ignore_cleanup_errors=True)
+            with scratch as work, writing_errors(self.path):
                 yield Path(work)
+                gc.collect()  # Windows cannot delete a file that is still mapped.
         finally:
             if created and [file.name for file in self.path.iterdir()] == [MANIFEST]:
                 (self.path / MANIFEST).unlink()
                 for place in created:
                     if not any(place.iterdir()):
                         place.rmdir()
+
+    def require_room(self, needed: int) -> None:
+        if needed > (free := shutil.disk_usage(self.path).free):
+            raise VidsslError(
+                f"{self.path} needs about {needed / 1e6:,.0f} MB during the run, and {free / 1e6:,.0f} MB are free. "
+                "Free some space, or choose another disk with --job-folder."
+            )
 
     def write(self, name: str, content: bytes) -> Path:
         write_whole(self.path / name, content, overwrite=True)
@@ -61,6 +76,14 @@ class JobFolder:
         path = next(name for name in names if not name.exists())
         write_whole(path, content, overwrite=False)
         return path
+
+
+def scratch_bytes(task: Task, references: int, pictures: int) -> int:
+    """What placed references and flow checkpoints come to."""
+    # Three float channels of the source, and of the target with its mask.
+    pair = math.prod(task.brief.size) * (12 + 13 * task.brief.scale**2)
+    # Two tracks pass each picture, and each checkpoint holds two float channels.
+    return references * pair + 2 * (pictures // BLOCK) * 8 * min(math.prod(task.coarse_size), TRACKING_PIXELS)
 
 
 def write_whole(path: Path, content: bytes, overwrite: bool) -> None:

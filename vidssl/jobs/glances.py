@@ -41,12 +41,12 @@ def take_glance(result: Rendered) -> Glance:
     return Glance(result.source.index, result.doubt, whole, detail)
 
 
-def contact_sheet(renderer: Renderer) -> bytes:
-    """A JPEG of a few pictures from all over the film: before above, after below."""
+def contact_sheet(renderer: Renderer, pictures: range) -> bytes:
+    """A JPEG of a few pictures from all over the range: before above, after below."""
     footage, columns = renderer.footage, []
     labelled = {reference.picture for reference in footage.references}
     size = _fitted(renderer.finish.size, SHEET_BOX)
-    spread = spread_over(range(len(footage.source)), SHEET_PICTURES)
+    spread = spread_over(pictures, SHEET_PICTURES)
     # A reference's own picture comes out well in the worst of runs.
     for picture in sorted({max(each - 1, 0) if each in labelled else each for each in spread}):
         result = renderer.restore(next(footage.moments(footage.index.shot_of(picture), [picture])))

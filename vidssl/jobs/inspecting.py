@@ -8,13 +8,12 @@ from vidssl.analysis.shot_lists import shot_list_format, write_shot_list
 from vidssl.devices import choose_device
 from vidssl.errors import VidsslError
 from vidssl.jobs.estimating import Estimate, estimate
-from vidssl.jobs.job import LARGEST_SCALE
 from vidssl.jobs.surveying import ShotSummary, summarise_shots, surveyed
 from vidssl.media.guards import require_choice
 from vidssl.media.options import ReadOptions
 from vidssl.media.reading import open_source
 from vidssl.media.source import Source
-from vidssl.names import TASK_NAMES
+from vidssl.names import LARGEST_SCALE, TASK_NAMES
 from vidssl.progress import Placement, Progress, tracked
 from vidssl.settings import load_settings
 from vidssl.tasks.catalogue import TASKS

@@ -5,10 +5,8 @@ from pathlib import Path
 
 from vidssl.errors import VidsslError
 from vidssl.media.options import ReadOptions, WriteOptions
-from vidssl.names import TASK_NAMES
+from vidssl.names import LARGEST_SCALE, TASK_NAMES
 from vidssl.progress import Placement
-
-LARGEST_SCALE = 8
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,14 @@ import torch
 from vidssl.devices import choose_device
 from vidssl.errors import VidsslError
 from vidssl.jobs.folder import JobFolder
-from vidssl.jobs.job import LARGEST_SCALE, Job
+from vidssl.jobs.job import Job
 from vidssl.media.numbering import Pattern
 from vidssl.media.reading import open_source
 from vidssl.media.source import Source
 from vidssl.media.staging import require_writable
 from vidssl.media.stills import list_stills
 from vidssl.media.writing import OutputPlan, plan_output
+from vidssl.names import LARGEST_SCALE
 from vidssl.networks.models import Model, read_model
 from vidssl.progress import Progress
 from vidssl.settings import Settings, load_settings

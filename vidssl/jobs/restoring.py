@@ -11,11 +11,13 @@ import torch
 from vidssl.analysis.index import index_source
 from vidssl.analysis.placing import Reference, place_references
 from vidssl.frames import Size
-from vidssl.jobs.folder import write_whole
+from vidssl.jobs.folder import scratch_bytes, write_whole
+from vidssl.jobs.glances import contact_sheet
 from vidssl.jobs.job import Job, Result
 from vidssl.jobs.placements import describe_placements
 from vidssl.jobs.planning import Plan, plan_job
-from vidssl.jobs.review import Review, contact_sheet
+from vidssl.jobs.review import Review
+from vidssl.media.stills import list_stills
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.models import Model, build_network, model_to_bytes, shipped_weights
 from vidssl.progress import Progress, tracked
@@ -46,6 +48,8 @@ class _Run:
         with self._timed("place"):
             references = []
             if job.refs:
+                expected = plan.task(Brief(plan.device, source.size, plan.scale or 2))
+                plan.folder.require_room(scratch_bytes(expected, len(list_stills(Path(job.refs))), len(source)))
                 references = place_references(
                     Path(job.refs), source, index, work, self.progress, scale=plan.scale, space=job.read.ref_space
                 )
@@ -56,9 +60,10 @@ class _Run:
         footage = Footage(source, index, references, task, work)
         finish = Finish(size, job.strength, job.grain, plan.settings.flips(plan.settings.render_flips))
         pictures = plan.pictures or range(len(source))
-        steps = plan.settings.steps_for(len(source) // source.pictures_per_frame) if references else 0
+        studied = footage.whole_shots(pictures)
+        steps = plan.settings.steps_for(len(studied) // source.pictures_per_frame) if references else 0
         with self._timed("train"):
-            net, curves = self._trained(footage, finish, steps)
+            net, curves = self._trained(footage, studied, finish, steps)
             model = self._save(net, task, steps)
         review = Review(footage, pictures)
         with (
@@ -95,7 +100,8 @@ class _Run:
         assert scale is not None
         keeps_luma_plane = plan.source.luma_weights is not None
         weights = plan.output.luma_weights if keeps_luma_plane else None
-        task = plan.task(Brief(plan.device, plan.source.size, scale, weights, self.job.keep_exposure))
+        unbounded = plan.source.storage.space != "display"
+        task = plan.task(Brief(plan.device, plan.source.size, scale, weights, self.job.keep_exposure, unbounded))
         if references:
             task.fit(load_pair(reference, task) for reference in references)
         else:
@@ -103,7 +109,7 @@ class _Run:
             task.adopt(plan.model.fitted)
         return task
 
-    def _trained(self, footage: Footage, finish: Finish, steps: int) -> tuple[GuidedNet, Curves]:
+    def _trained(self, footage: Footage, studied: range, finish: Finish, steps: int) -> tuple[GuidedNet, Curves]:
         plan = self.plan
         weights = plan.model.weights if plan.model else None
         if weights is None and plan.settings.warm_start:
@@ -114,11 +120,11 @@ class _Run:
 
         def show(warm: GuidedNet) -> None:
             sheet = plan.folder.write(
-                "contact-sheet.jpg", contact_sheet(Renderer(footage, warm, replace(finish, flips=1)))
+                "contact-sheet.jpg", contact_sheet(Renderer(footage, warm, replace(finish, flips=1)), studied)
             )
             self.progress.notice(f"A first look, while training goes on: {sheet}")
 
-        return train(net, footage, plan.settings, steps, self.progress, show)
+        return train(net, footage, studied, plan.settings, steps, self.progress, show)
 
     def _save(self, net: GuidedNet, task: Task, steps: int) -> Path | None:
         """Before the render, so that its failure loses no training. Unasked, the model goes in the job folder."""

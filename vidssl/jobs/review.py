@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from vidssl.analysis.naming import PINS
 from vidssl.jobs.charts import Chart, line_chart, lowest_points, marks
-from vidssl.jobs.glances import Glance, contact_sheet, spread_over, take_glance
+from vidssl.jobs.glances import Glance, spread_over, take_glance
 from vidssl.jobs.hashing import BackgroundHashes, sha256
 from vidssl.jobs.job import Job
 from vidssl.jobs.metrics import error_to_psnr
@@ -21,8 +21,6 @@ from vidssl.rendering.renderer import Rendered
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
 from vidssl.training.loop import Curves
-
-__all__ = ["Review", "contact_sheet"]
 
 FIGURES_FORMAT = 1
 TYPICAL, LEAST_CERTAIN = 2, 6

@@ -93,7 +93,8 @@ class VideoEncoder:
         self._durations: dict[int | None, int] = {}
         self._marker: FilterChain | None = None
         self._count = 0
-        self._aspect = 1 / source.pixel_aspect if source.orientation.transposed else source.pixel_aspect
+        aspect = source.pixel_aspect_at(size)
+        self._aspect = 1 / aspect if source.orientation.transposed else aspect
         stored_size = source.orientation.turn_size(size)
         self.display_aspect = Fraction(*stored_size) * self._aspect
         self.stream = self._add_stream(output, original)

@@ -64,7 +64,7 @@ def write_image(
     for attribute in header.extra_attribs if header else ():
         if not attribute.name.startswith(_LAYOUT_ATTRIBUTES):
             spec.attribute(attribute.name, attribute.type, attribute.value)
-    if pixel_aspect != 1:
+    if pixel_aspect != spec.get_float_attribute("PixelAspectRatio", 1):
         spec.attribute("PixelAspectRatio", pixel_aspect)
     _describe_encoding(spec, path.suffix.lower(), storage, header)
     file = oiio.ImageOutput.create(path.suffix[1:].lower())

@@ -71,14 +71,14 @@ class SequencePlan(OutputPlan):
     @contextmanager
     def _sink(self, folder: Path, size: tuple[int, int]) -> Iterator[FrameSink]:
         source, storage, originals = self._source, self._storage, self._source.files()
-        same_kind = originals[0].suffix.lower() == self._suffix
+        same_kind, aspect = originals[0].suffix.lower() == self._suffix, float(source.pixel_aspect_at(size))
 
         def file(number: int) -> Path:
             return folder / (self._pattern.file(number) if self._pattern else self.path).name
 
         def save(position: int, pixels: NDArray[Any]) -> None:
             header = read_header(originals[position]) if same_kind else None
-            write_image(file(source.first_number + position), pixels, storage, float(source.pixel_aspect), header)
+            write_image(file(source.first_number + position), pixels, storage, aspect, header)
 
         def convert(position: int, rgb: Tensor, alpha: Tensor | None) -> Job:
             if not source.storage.grey:

@@ -102,6 +102,15 @@ class Source(ABC):
         """The first picture of a frame."""
         return (frame_number - self.first_number) * self.pictures_per_frame
 
+    def pixel_aspect_at(self, size: tuple[int, int]) -> Fraction:
+        """The pixel aspect that keeps the picture's shape at another upright size."""
+        stretch = Fraction(self.size[0] * size[1], self.size[1] * size[0])
+        if stretch == 1:
+            return self.pixel_aspect
+        aspect = self.pixel_aspect * stretch
+        # Sizes are rounded to whole pixels, and broadcast aspects leave out the blanking.
+        return Fraction(1) if abs(aspect - 1) < 0.025 else aspect.limit_denominator(1000)
+
     @property
     def pictures_per_output_frame(self) -> int:
         """2 when fields are woven back, 1 for progressive and deinterlaced pictures."""

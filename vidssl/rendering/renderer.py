@@ -99,11 +99,12 @@ class Renderer:
     def _finished(self, moment: Moment, answer: Tensor, doubt: float) -> Rendered:
         task, finish, picture = self.task, self.finish, moment.picture
         rgb, reference_error = picture.rgb[None].to(answer.device), None
+        level = float(self.footage.index.levels[picture.index])
+        styled = task.faded(answer, level)
         if (guide := moment.guides[0]) and guide.distance == 0:
-            missed = power(task.compose(rgb, answer) - task.compose(rgb, guide.anchor.answer))
+            missed = power(task.compose(rgb, styled) - task.compose(rgb, task.faded(guide.anchor.answer, level)))
             mask = resize(guide.anchor.mask, size_of(missed))
             reference_error = float((missed * mask).sum() / (mask.sum() + 1e-6))
-        styled = task.faded(answer, float(self.footage.index.levels[picture.index]))
         if finish.grain:
             texture = task.unexplained(moment.view, styled)
             styled = styled + finish.grain * resize(texture - box_blur(texture, 3), task.answer_size, "bicubic")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor
 
+from vidssl.color import BT709
 from vidssl.frames import (
     box_blur,
     flow_to_positions,
@@ -16,7 +17,7 @@ from vidssl.frames import (
 )
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.tasks.palette import build_palette, look_up
-from vidssl.tasks.task import LUMA, Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.task import Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
 
 # Chroma is predicted at no more pixels than this: what 4:2:0 keeps of a 2K picture.
 MOST_CHROMA_PIXELS = 1024 * 576
@@ -53,7 +54,7 @@ class Colorize(Task):
             grey = pair.source[0, :, ::4, ::4].mean(0)
             terms = (torch.stack([red - green, blue - green, grey - green]) * pair.mask[0, :, ::4, ::4]).flatten(1)
             moments += (terms @ terms.T).cpu() / terms.shape[1]
-        usual = moments.new_tensor([LUMA[0], LUMA[2], -1])
+        usual = moments.new_tensor([BT709[0], BT709[2], -1])
         ridge = 1e-6 * torch.eye(2)
         found = usual.clone()
         found[:2] = torch.linalg.solve(moments[:2, :2] + ridge, moments[:2, 2] + ridge.double() @ usual[:2])
@@ -76,6 +77,7 @@ class Colorize(Task):
     def anchor(self, pair: Pair) -> Anchor:
         view, mask = self.view(pair.source, {}), pool(pair.mask, self.reduction)
         chroma = pool(mix_channels(view.new_tensor(RGB_TO_CHROMA), pair.target), self.reduction)
+        chroma = chroma / max(pair.level, 0.2)  # `faded` takes it down again.
         return Anchor(view, chroma, mask, view, build_palette(*map(self.coarse, (view, chroma, mask))))
 
     def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
@@ -139,5 +141,7 @@ class Colorize(Task):
     def _within_gamut(self, grey: Tensor, chroma: Tensor) -> Tensor:
         """Weaken colours that would clip, so that black stays black and white stays white."""
         tint = mix_channels(self._chroma_to_tint, chroma)
-        room = torch.minimum((1 - grey) / (tint.amax(1, True) + 1e-6), grey / (1e-6 - tint.amin(1, True)))
+        room = grey / (1e-6 - tint.amin(1, True))
+        if not self.brief.unbounded:
+            room = room.minimum((1 - grey) / (tint.amax(1, True) + 1e-6))
         return chroma * room.clamp(0, 1)

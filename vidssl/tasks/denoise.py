@@ -7,11 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from vidssl.color import power_to_shoulder, shoulder_to_power
 from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.tasks.task import Anchor, Brief, History, Moment, Pair, Task, unless_invalid
-from vidssl.tasks.tone import Tone, fit_tone
+from vidssl.tasks.tone import Tone, fit_tone, unchanged_tone
 
+# Tones go by their references' pictures, but for these two.
+TYPICAL, UNCHANGED = -1, -2
+# The share of a shot that a borrowed exposure must not burn out.
+HIGHLIGHTS = 0.9
 LONGEST_MEMORY = 12
 # A change must exceed the expected noise by this ratio before it is believed.
 TOLERANCE = 2.0
@@ -37,35 +42,48 @@ class Denoise(Task):
         return self._noise
 
     def fit(self, pairs: Iterable[Pair]) -> None:
-        gains, noises = [], []
+        tones, gains, noises = [], [], []
         for pair in pairs:
-            tone = self._tones[pair.picture] = fit_tone(pair.source, pair.target, pair.mask)
-            gains.append(((pair.target * pair.mask).sum() + 1e-3) / ((pair.source * pair.mask).sum() + 1e-3))
-            grain = self.coarse(self.grey(tone(pair.source) - pair.target))
+            dark, clean = self._exposable(pair.source), self._exposable(pair.target)
+            tones.append(fit_tone(dark, clean, pair.mask))
+            self._tones[pair.picture] = tones[-1]
+            gains.append(((clean * pair.mask).sum() + 1e-3) / ((dark * pair.mask).sum() + 1e-3))
+            grain = self.coarse(self.grey(tones[-1](dark) - clean))
             # Black bars and burnt-out areas have no noise to measure.
             live = self.coarse(pair.mask) * (box_blur(grain.abs(), 2) > 1e-3)
             noises.append((((grain - box_blur(grain, 2)).abs() * live).sum() / (live.sum() + 1)) * 1.3)
         gain, typical = torch.stack(gains).cpu().median(0)
-        tone = list(self._tones.values())[int(typical)]
+        tone = tones[int(typical)]
         self.adopt({"tone": tone.table, "gain": gain.clamp(0.1, 100), "noise": torch.stack(noises).median()})
 
     def adopt(self, fitted: Mapping[str, Tensor]) -> None:
         super().adopt(fitted)
+        self._tones |= {TYPICAL: Tone(self.fitted["tone"]), UNCHANGED: unchanged_tone(self.brief.device)}
         self._noise = max(float(self.fitted["noise"]), 1e-3)
 
+    def _exposable(self, rgb: Tensor) -> Tensor:
+        return shoulder_to_power(rgb) if self.brief.unbounded else rgb
+
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
+        rgb = self._exposable(rgb)
         if self.brief.keep_exposure:
             return rgb * self.fitted["gain"]
-        if not between:
-            return Tone(self.fitted["tone"])(rgb)
-        first, *others = (self._tones[picture](rgb).mul_(weight) for picture, weight in between.items())
+        first, *others = (self._tones[key](rgb).mul_(weight) for key, weight in (between or {TYPICAL: 1}).items())
         return sum(others, first)
 
+    def borrow(self, between: Mapping[int, float], thumbnails: Tensor) -> Mapping[int, float]:
+        """Another shot's exposure may be far too much for this one. Take no more than leaves its highlights whole."""
+        own, toned = (float(x.amax(1).quantile(HIGHLIGHTS)) for x in (thumbnails, self.view(thumbnails, between)))
+        if toned <= 1:
+            return between
+        share = (1 - own) / (toned - own)
+        return {key: weight * share for key, weight in (between or {TYPICAL: 1}).items()} | {UNCHANGED: 1 - share}
+
     def anchor(self, pair: Pair) -> Anchor:
-        view, clean, mask = self.view(pair.source, {pair.picture: 1}), pair.target, pair.mask
+        view, clean, mask = self.view(pair.source, {pair.picture: 1}), self._exposable(pair.target), pair.mask
         if self.brief.keep_exposure:
             # What the long exposure burnt out is still there in the source.
-            mask = mask * (clean.amax(1, keepdim=True) < 0.99)
+            mask = mask if self.brief.unbounded else mask * (clean.amax(1, keepdim=True) < 0.99)
             clean = fit_tone(clean, view, mask)(clean)
         clean = torch.lerp(view, clean, mask)
         return Anchor(view, clean, mask, clean)
@@ -127,7 +145,8 @@ class Denoise(Task):
         return moment.view
 
     def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
-        return answer / self.fitted["gain"] if self.brief.keep_exposure else answer
+        exposed = answer / self.fitted["gain"] if self.brief.keep_exposure else answer
+        return power_to_shoulder(exposed) if self.brief.unbounded else exposed
 
 
 def _exposed_like(carried: Tensor, view: Tensor) -> Tensor:

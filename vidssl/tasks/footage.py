@@ -2,10 +2,11 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from cachetools import LRUCache
 from torch import Tensor
 
@@ -23,9 +24,10 @@ BORROWED_DISTANCE = 150
 TRACKING_PIXELS = 640 * 360
 
 
-def load_pair(reference: Reference, task: Task) -> Pair:
+def load_pair(reference: Reference, task: Task, level: float = 1.0) -> Pair:
     pair = reference.load()
-    return Pair(reference.picture, *(x[None].to(task.brief.device) for x in (pair.source, pair.target, pair.mask)))
+    source, target, mask = (part[None].to(task.brief.device) for part in (pair.source, pair.target, pair.mask))
+    return Pair(reference.picture, source, target, mask, level)
 
 
 class Footage:
@@ -40,7 +42,8 @@ class Footage:
         zoom = min(1, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
         self._tracker = Tracker(self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work)
-        self._anchors: LRUCache[int, tuple[Anchor, Plane]] = LRUCache(3)
+        self._anchors: LRUCache[int, tuple[Anchor, Plane]] = LRUCache(4)  # Two shots' in a dissolve.
+        self._borrowed_weights: dict[int, Mapping[int, float]] = {}
         self._loans: dict[int, tuple[Reference, int]] = {}
 
     def moments(self, shot: int, pictures: Sequence[int]) -> Iterator[Moment]:
@@ -54,6 +57,11 @@ class Footage:
                 yield Moment(picture, view, (before, after), histories)
                 if picture.index == last:
                     break
+
+    def whole_shots(self, pictures: range) -> range:
+        """From the start of the first picture's shot to the end of the last one's."""
+        first, last = (self.index.shots[self.index.shot_of(picture)] for picture in (pictures[0], pictures[-1]))
+        return range(first.start, last.stop)
 
     def span(self, shot: int) -> range:
         """The pictures in which a shot shows, its dissolves included."""
@@ -91,8 +99,7 @@ class Footage:
         """The lender, and the picture of this shot that is most like it."""
         if shot not in self._loans:
             similar = self.index.similar_shots(shot, [other for other in self._by_shot if other != shot])[0]
-            own, thumbnails = self.index.shots[shot], self.index.thumbnails
-            tried = range(own.start, own.stop, math.ceil((own.stop - own.start) / 32))
+            thumbnails, tried = self.index.thumbnails, self._sampled(shot)
             self._loans[shot] = min(
                 ((reference, picture) for reference in self._by_shot[similar] for picture in tried),
                 key=lambda loan: np.abs(thumbnails[loan[0].picture].astype(np.int16) - thumbnails[loan[1]]).mean(),
@@ -101,7 +108,7 @@ class Footage:
 
     def _prepared(self, reference: Reference) -> tuple[Anchor, Plane]:
         if reference.picture not in self._anchors:
-            anchor = self.task.anchor(load_pair(reference, self.task))
+            anchor = self.task.anchor(load_pair(reference, self.task, float(self.index.levels[reference.picture])))
             self._anchors[reference.picture] = anchor, self._proxy(anchor.likeness)
         return self._anchors[reference.picture]
 
@@ -120,12 +127,25 @@ class Footage:
         )
 
     def _view(self, picture: Picture, shot: int) -> Tensor:
-        near = [reference.picture for reference in self.around(shot, picture.index) if reference]
-        between = dict.fromkeys(near, 1.0)
+        return self.task.view(picture.rgb[None].to(self.task.brief.device), self._weights(shot, picture.index))
+
+    def _weights(self, shot: int, picture: int) -> Mapping[int, float]:
+        """How much each reference around a picture has to say about its look."""
+        near = [reference.picture for reference in self.around(shot, picture) if reference]
         if len(near) == 2:
-            progress = (picture.index - near[0]) / (near[1] - near[0])
-            between = {near[0]: 1 - progress, near[1]: progress}
-        return self.task.view(picture.rgb[None].to(self.task.brief.device), between)
+            progress = (picture - near[0]) / (near[1] - near[0])
+            return {near[0]: 1 - progress, near[1]: progress}
+        if shot in self._by_shot:
+            return {near[0]: 1.0}
+        if shot not in self._borrowed_weights:
+            thumbnails = torch.from_numpy(self.index.thumbnails[self._sampled(shot)]).movedim(-1, 1) / 255
+            weights = self.task.borrow(dict.fromkeys(near, 1.0), thumbnails.contiguous().to(self.task.brief.device))
+            self._borrowed_weights[shot] = weights
+        return self._borrowed_weights[shot]
+
+    def _sampled(self, shot: int) -> list[int]:
+        own = self.index.shots[shot]
+        return list(range(own.start, own.stop, math.ceil((own.stop - own.start) / 32)))
 
     def _proxy(self, view: Tensor) -> Plane:
         return resize(self.task.grey(view), self._proxy_size)[0, 0].clamp(0, 1).cpu().numpy()

@@ -12,8 +12,6 @@ from vidssl.frames import Size, flow_to_positions, inside, pool, sample, size_of
 from vidssl.media.source import Picture
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 
-LUMA = (0.2126, 0.7152, 0.0722)
-
 
 @dataclass(frozen=True)
 class Pair:
@@ -23,6 +21,8 @@ class Pair:
     source: Tensor
     target: Tensor
     mask: Tensor
+    level: float = 1.0
+    """Below 1 within a fade."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,8 @@ class Brief:
     luma_weights: tuple[float, float, float] | None = None
     """Set where a luma plane passes from the source to the output."""
     keep_exposure: bool = False
+    unbounded: bool = False
+    """The footage is linear or log, so 1 is no limit to its light."""
 
 
 class Task(ABC):
@@ -121,6 +123,10 @@ class Task(ABC):
     @abstractmethod
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
         """A picture as the task looks at it. `between` weighs the references around it, by their pictures."""
+
+    def borrow(self, between: Mapping[int, float], thumbnails: Tensor) -> Mapping[int, float]:
+        """The weights for `view` in a shot that has no reference of its own."""
+        return between
 
     @abstractmethod
     def anchor(self, pair: Pair) -> Anchor: ...

@@ -9,11 +9,13 @@ from vidssl.frames import mix_channels, pool
 
 # Blocks are compared rather than pixels: noise in the input would flatten a fit between pixels.
 BLOCK = 8
+# Black stays black unless the pair itself has dark areas that say otherwise.
+LIFT_STIFFNESS = 0.02
 
 
 @dataclass(frozen=True)
 class Tone:
-    """A colour matrix plus a cubic for each channel, which goes on straight above the brightest value seen."""
+    """A colour matrix plus a cubic for each channel, which goes on as a plain gain above the brightest value seen."""
 
     table: Tensor
     """(3, 11). Each output channel's weights for RGB, RGB², RGB³ and 1, then that channel's brightest input."""
@@ -23,10 +25,14 @@ class Tone:
         return mix_channels(weights, _powers(rgb, brightest)).add_(offset[..., None])
 
 
+def unchanged_tone(device: torch.device) -> Tone:
+    return Tone(torch.cat([torch.eye(3, 10), torch.ones(3, 1)], 1).to(device))
+
+
 def _powers(rgb: Tensor, brightest: Tensor) -> Tensor:
     scaled = rgb / brightest[..., None]
     seen = scaled.clamp(0, 1)
-    square = seen * seen
+    square = seen * scaled
     return torch.cat([scaled, square, square * seen], 1)
 
 
@@ -45,9 +51,11 @@ def fit_tone(rgb: Tensor, wanted: Tensor, mask: Tensor) -> Tone:
         stiffness[channel:9:3] = torch.tensor([1e-6, 1e-5, 1e-5])
         plain = gains[channel] * (torch.arange(10) == channel)
         departure, trust = targets[channel] - plain @ terms, valid
-        for _ in range(3):
+        for _ in range(4):
             weighted = terms * trust / trust.sum()
             change = torch.linalg.solve(weighted @ terms.T + stiffness.diag(), weighted @ departure)
+            if change[-1] > 0:
+                stiffness[-1] = LIFT_STIFFNESS
             miss = (departure - change @ terms).abs()
             trust = valid / (1 + (miss / (5 * miss.median() + 1e-3)) ** 2)
         weights[channel] = plain + change

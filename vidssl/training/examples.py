@@ -20,7 +20,7 @@ from vidssl.training.labelled import labelled_moments
 from vidssl.training.teachers import propose
 from vidssl.training.tiles import TilePool
 
-# A tile is worth about this many visits, in its eight orientations.
+# A pool is made large enough for each tile to be drawn about this often.
 VISITS = 4
 JUDGED_REFERENCES = 3
 MOST_MOMENTS = 60
@@ -31,13 +31,17 @@ LOSES_HISTORY = 0.35
 
 
 class Examples:
-    def __init__(self, footage: Footage, settings: Settings, rng: torch.Generator, progress: Progress) -> None:
+    def __init__(
+        self, footage: Footage, pictures: range, settings: Settings, rng: torch.Generator, progress: Progress
+    ) -> None:
         self.footage, self.task, self.settings, self.rng, self.progress = footage, footage.task, settings, rng, progress
+        self.pictures = pictures
+        self.references = [each for each in footage.references if each.picture in pictures] or footage.references
         self.side = min(settings.tile, *self.task.coarse_size)
 
     def labelled(self, draws: int) -> TilePool:
-        pool, moments = self._empty_pool(draws, at_least=min(3 * len(self.footage.references), MOST_MOMENTS))
-        cases = labelled_moments(self.footage, moments, self.rng)
+        pool, moments = self._empty_pool(draws, at_least=min(3 * len(self.references), MOST_MOMENTS))
+        cases = labelled_moments(self.footage, self.references, moments, self.rng)
         for moment, anchor in tracked(cases, self.progress, "Preparing references", moments):
             guess, evidence = self.task.evidence(moment)
             pool.cut(evidence, anchor.answer - guess, anchor.mask, max(pool.capacity // moments, 1), self.rng)
@@ -68,11 +72,10 @@ class Examples:
 
     def _spread_pictures(self, count: int) -> list[int]:
         labelled = {reference.picture for reference in self.footage.references}
-        everything = range(len(self.footage.source))
         fresh = [
-            picture for picture in everything if picture not in labelled and not self.footage.index.repeats[picture]
+            picture for picture in self.pictures if picture not in labelled and not self.footage.index.repeats[picture]
         ]
-        fresh = fresh or list(everything)
+        fresh = fresh or list(self.pictures)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
         return sorted({fresh[int((place + phase) * len(fresh) / count)] for place, phase in enumerate(phases)})
 
@@ -94,7 +97,7 @@ class Examples:
     def _judge(self, teacher: GuidedNet) -> Judge:
         cases = (
             (moment.view, propose(self.task, teacher, moment, 1), anchor.answer, anchor.mask)
-            for moment, anchor in labelled_moments(self.footage, JUDGED_REFERENCES, self.rng)
+            for moment, anchor in labelled_moments(self.footage, self.references, JUDGED_REFERENCES, self.rng)
         )
         return calibrate_judge(self.task, cases, self.rng)
 

@@ -5,7 +5,7 @@ none where a shot has just one. So it is guided by both, and its own guide is ma
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import torch
@@ -22,9 +22,10 @@ NO_GUIDE = 0.2
 REAL_GUIDE = 0.4
 
 
-def labelled_moments(footage: Footage, count: int, rng: torch.Generator) -> Iterator[tuple[Moment, Anchor]]:
+def labelled_moments(
+    footage: Footage, references: Sequence[Reference], count: int, rng: torch.Generator
+) -> Iterator[tuple[Moment, Anchor]]:
     """`count` moments, spread evenly over the references, each with the anchor that holds its answer."""
-    references = footage.references
     phase = float(torch.rand((), generator=rng))
     places = torch.tensor([int((turn + phase) * len(references) / count) for turn in range(count)])
     for place, repeats in zip(*places.unique(return_counts=True), strict=True):
@@ -32,15 +33,15 @@ def labelled_moments(footage: Footage, count: int, rng: torch.Generator) -> Iter
         moment, real = _with_real_guides(footage, reference)
         anchor = footage.anchor(reference)
         for _ in range(repeats):
-            guides = [
-                None
-                if chance < NO_GUIDE
-                else guide
-                if guide and chance < NO_GUIDE + REAL_GUIDE
-                else _gone_astray(anchor, footage.task.coarse_size, rng)
-                for guide, chance in zip(real, torch.rand(2, generator=rng).tolist(), strict=True)
-            ]
-            yield replace(moment, guides=(guides[0], guides[1])), anchor
+            before, after = (_any_guide(guide, anchor, footage.task.coarse_size, rng) for guide in real)
+            yield replace(moment, guides=(before, after)), anchor
+
+
+def _any_guide(real: Guide | None, anchor: Anchor, size: Size, rng: torch.Generator) -> Guide | None:
+    chance = float(torch.rand((), generator=rng))
+    if chance < NO_GUIDE:
+        return None
+    return real if real and chance < NO_GUIDE + REAL_GUIDE else _gone_astray(anchor, size, rng)
 
 
 def _with_real_guides(footage: Footage, reference: Reference) -> tuple[Moment, list[Guide | None]]:

@@ -22,6 +22,7 @@ REFERENCES, PSEUDO_LABELS, TCR = "references", "pseudo-labels", "TCR"
 def train(
     net: GuidedNet,
     footage: Footage,
+    pictures: range,
     settings: Settings,
     steps: int,
     progress: Progress,
@@ -29,7 +30,7 @@ def train(
 ) -> tuple[GuidedNet, Curves]:
     """The trained network's running average, and the error of each loss term as training went on."""
     rng = torch.Generator().manual_seed(settings.seed)
-    examples = Examples(footage, settings, rng, progress)
+    examples = Examples(footage, pictures, settings, rng, progress)
     counts = _tiles_per_term(settings)
     warm_up = int(settings.pseudo.warm_up * steps) if len(counts) > 1 else steps
     learner, device = Learner(net, steps, settings.learning_rate), footage.task.brief.device
