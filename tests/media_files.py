@@ -50,7 +50,9 @@ def make_video(
         stream = container.add_stream(codec, rate, dict(options or {}), time_base=time_base)
         stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
         if codec == "libx265":
-            stream.options["x265-params"] = "log-level=none:" + stream.options.get("x265-params", "")
+            # With B-frames, x265 leaves the decoding times of one or two frames uninitialised.
+            own = "log-level=none:" + "bframes=0:" * (len(frames) < 3)
+            stream.options["x265-params"] = own + stream.options.get("x265-params", "")
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         packets = [packet for name in sounds for packet in _sound(container, name, len(frames) / rate)]
