@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidssl.frames import box_blur, resize, size_of
+from vidssl.frames import box_blur, pool, power, resize, size_of
 from vidssl.networks.evidence import ABSENT, Answer, Evidence, Layout
 from vidssl.networks.unet import UNet
 
@@ -50,11 +50,13 @@ class GuidedNet(nn.Module):
         if not self.painter:
             return mixed
         painted = self._paint(evidence)
-        layout, doubts = self.layout, torch.cat([mixed.doubt, painted.doubt + math.log(PAINTER_OPTIMISM)], 1)
+        painter_doubt = painted.doubt + math.log(PAINTER_OPTIMISM)
         # With no guide at all, the mixer's answer is worthless whatever it believes.
-        unguided = evidence.coarse[:, : layout.candidates].amax(1, keepdim=True) < ABSENT + 1
-        share = torch.sigmoid(box_blur(doubts[:, :1] - doubts[:, 1:], 1).float() + 30 * unguided)
-        doubt = torch.lerp(doubts[:, :1], doubts[:, 1:], share)
+        unguided = evidence.coarse[:, : self.layout.candidates].amax(1, keepdim=True) < ABSENT + 1
+        share = torch.sigmoid(box_blur(mixed.doubt - painter_doubt, 1).float() + 30 * unguided)
+        # The two err for different reasons, so their disagreement is a second opinion on the error.
+        disagreement = (pool(power(mixed.offset - painted.offset), self.layout.stride) + 1e-6).log()
+        doubt = torch.where(unguided, painter_doubt, (mixed.doubt + disagreement) / 2)
         return Answer(torch.lerp(mixed.offset, painted.offset, resize(share, size_of(mixed.offset))), doubt)
 
     def _mix(self, evidence: Evidence) -> Answer:
