@@ -11,6 +11,8 @@ from vidssl.frames import mix_channels, pool
 BLOCK = 8
 # Black stays black unless the pair itself has dark areas that say otherwise.
 LIFT_STIFFNESS = 0.02
+# Mixing channels on thin evidence shifts the hue of colours that the pair does not show.
+MIXING_STIFFNESS = 5e-4
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,7 @@ def fit_tone(rgb: Tensor, wanted: Tensor, mask: Tensor) -> Tone:
     gains = (targets @ valid + 1e-6) / (terms[:3] @ valid + 1e-6)
     weights = torch.zeros(3, 10, dtype=torch.float64)
     for channel in range(3):
-        # Mixing in other channels also mixes in their noise, so it has to earn more.
-        stiffness = torch.tensor([3e-5] * 3 + [1e3] * 6 + [1e-6], dtype=torch.float64)
+        stiffness = torch.tensor([MIXING_STIFFNESS] * 3 + [1e3] * 6 + [1e-6], dtype=torch.float64)
         stiffness[channel:9:3] = torch.tensor([1e-6, 1e-5, 1e-5])
         plain = gains[channel] * (torch.arange(10) == channel)
         departure, trust = targets[channel] - plain @ terms, valid
