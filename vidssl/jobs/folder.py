@@ -3,7 +3,6 @@
 import gc
 import json
 import math
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -13,7 +12,7 @@ from tempfile import TemporaryDirectory
 from vidssl.analysis.tracking import BLOCK
 from vidssl.errors import VidsslError
 from vidssl.media.numbering import Pattern
-from vidssl.media.staging import require_writable, staged, writing_errors
+from vidssl.media.staging import require_room, require_writable, staged, writing_errors
 from vidssl.tasks.footage import TRACKING_PIXELS
 from vidssl.tasks.task import Task
 
@@ -60,11 +59,7 @@ class JobFolder:
                         place.rmdir()
 
     def require_room(self, needed: int) -> None:
-        if needed > (free := shutil.disk_usage(self.path).free):
-            raise VidsslError(
-                f"{self.path} needs about {needed / 1e6:,.0f} MB during the run, and {free / 1e6:,.0f} MB are free. "
-                "Free some space, or choose another disk with --job-folder."
-            )
+        require_room(self.path, self.path, needed, "--job-folder")
 
     def write(self, name: str, content: bytes) -> Path:
         write_whole(self.path / name, content, overwrite=True)

@@ -1,6 +1,5 @@
 """What every kind of output does: its checks before the work, and its writer."""
 
-import shutil
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -18,7 +17,7 @@ from vidssl.media.fields import weave
 from vidssl.media.guards import require_sane_size
 from vidssl.media.options import WriteOptions
 from vidssl.media.source import Picture, Source
-from vidssl.media.staging import nearest_existing, staged, writing_errors
+from vidssl.media.staging import require_room, staged, writing_errors
 
 Job = Callable[[], None]
 FrameSink = Callable[[int, Tensor, Tensor | None], Job]
@@ -45,12 +44,7 @@ class OutputPlan(ABC):
             last = source.frame_number(len(source) - 1)
             raise VidsslError(f"{source.path} ends at frame {last}. Keep --frames within {source.first_number}-{last}.")
         require_sane_size(self.path, *size)
-        needed, free = self.estimated_bytes(size), shutil.disk_usage(nearest_existing(self.path.parent)).free
-        if needed > free:
-            raise VidsslError(
-                f"{self.path} needs about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free. "
-                "Free some space, or choose another disk with -o."
-            )
+        require_room(self.path, self.path.parent, self.estimated_bytes(size), "-o")
 
     @abstractmethod
     def estimated_bytes(self, size: tuple[int, int]) -> int:

@@ -1,6 +1,7 @@
 """Files appear under their final names only when all of them are complete."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,15 @@ def require_writable(folder: Path) -> None:
     """Try it: permissions alone say nothing of read-only mounts and shares."""
     with writing_errors(folder), tempfile.TemporaryFile(dir=nearest_existing(folder)):
         pass
+
+
+def require_room(path: Path, folder: Path, needed: int, option: str) -> None:
+    """`path` will take that many bytes in `folder`, and `option` moves it to another disk."""
+    if needed > (free := shutil.disk_usage(nearest_existing(folder)).free):
+        raise VidsslError(
+            f"{path} needs about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free. "
+            f"Free some space, or choose another disk with {option}."
+        )
 
 
 def require_absent(path: Path) -> None:
