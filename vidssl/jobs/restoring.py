@@ -24,7 +24,8 @@ from vidssl.progress import Progress, tracked
 from vidssl.rendering.renderer import Finish, Renderer
 from vidssl.tasks.footage import Footage, load_pair
 from vidssl.tasks.task import Brief, Task
-from vidssl.training.loop import Curves, train
+from vidssl.training.curves import Curves
+from vidssl.training.loop import train
 
 
 def restore(job: Job, progress: Progress | None = None) -> Result:

@@ -20,7 +20,7 @@ from vidssl.progress import Placement
 from vidssl.rendering.renderer import Rendered
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
-from vidssl.training.loop import Curves
+from vidssl.training.curves import Curves
 
 FIGURES_FORMAT = 1
 TYPICAL, LEAST_CERTAIN = 2, 6

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from vidssl.errors import VidsslError
 
@@ -42,6 +43,26 @@ def writing_errors(folder: Path) -> Iterator[None]:
         raise VidsslError(
             f"Cannot write in {folder} ({error.strerror or error}). Free some space, or choose another folder with -o."
         ) from error
+
+
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, would survive a power cut."""
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder, and journals its names.
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace_whole(path: Path, content: bytes, scratch: Path) -> None:
+    """Whatever happens, the file holds its old content or the new. `scratch` is a folder on the same disk."""
+    draft = scratch / uuid4().hex
+    draft.write_bytes(content)
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
 
 
 @contextmanager

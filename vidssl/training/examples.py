@@ -1,7 +1,7 @@
 """Filling the pools that training draws from."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -32,7 +32,7 @@ LOSES_HISTORY = 0.35
 
 class Examples:
     def __init__(
-        self, footage: Footage, pictures: range, settings: Settings, rng: torch.Generator, progress: Progress
+        self, footage: Footage, pictures: Sequence[int], settings: Settings, rng: torch.Generator, progress: Progress
     ) -> None:
         self.footage, self.task, self.settings, self.rng, self.progress = footage, footage.task, settings, rng, progress
         self.pictures = pictures

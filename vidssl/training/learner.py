@@ -9,6 +9,7 @@ from vidssl.devices import mixed_precision
 from vidssl.frames import pool, power
 from vidssl.networks.evidence import Evidence
 from vidssl.networks.guided import GuidedNet
+from vidssl.training.checkpoints import State
 from vidssl.training.optimizer import Optimizer
 from vidssl.training.tiles import Tiles
 
@@ -24,6 +25,16 @@ class Learner:
         self.average = copy.deepcopy(net).requires_grad_(False)
         self._optimizer = Optimizer(net.student)
         self._done = 0
+
+    def state_dict(self) -> State:
+        parts = {"net": self.net.state_dict(), "average": self.average.state_dict()}
+        return parts | {"optimizer": self._optimizer.state_dict(), "done": self._done}
+
+    def load_state_dict(self, state: State) -> None:
+        self.net.load_state_dict(state["net"])
+        self.average.load_state_dict(state["average"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._done = state["done"]
 
     def averaged_offset(self, evidence: Evidence) -> Tensor:
         with mixed_precision(evidence.fine.device):

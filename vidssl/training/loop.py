@@ -1,6 +1,6 @@
 """Training on one film: the references first, then pseudo-labels and TCR beside them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -9,24 +9,25 @@ from vidssl.networks.guided import GuidedNet
 from vidssl.progress import Progress, tracked
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
+from vidssl.training.checkpoints import Checkpoint, Dice
+from vidssl.training.curves import Curves, ErrorLog
 from vidssl.training.examples import Examples
 from vidssl.training.learner import Learner
 from vidssl.training.tcr import consistency_tiles, random_transform
 from vidssl.training.tiles import Supply, Tiles, join_tiles
 
-Curves = dict[str, list[tuple[int, float]]]
-CURVE_POINTS = 60
 REFERENCES, PSEUDO_LABELS, TCR = "references", "pseudo-labels", "TCR"
 
 
 def train(
     net: GuidedNet,
     footage: Footage,
-    pictures: range,
+    pictures: Sequence[int],
     settings: Settings,
     steps: int,
     progress: Progress,
     on_first_look: Callable[[GuidedNet], None] = lambda net: None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[GuidedNet, Curves]:
     """The trained network's running average, and the error of each loss term as training went on."""
     rng = torch.Generator().manual_seed(settings.seed)
@@ -40,6 +41,7 @@ def train(
         (steps - warm_up) * (settings.batch - counts[REFERENCES]),
         rng,
         settings.pseudo.rounds,
+        learner.average,
     )
 
     def draw(term: str, count: int) -> Tiles:
@@ -51,16 +53,25 @@ def train(
 
     weight_of = {REFERENCES: 1.0, PSEUDO_LABELS: settings.pseudo.weight, TCR: settings.tcr.weight}
     weights = torch.tensor([weight_of[term] for term, count in counts.items() for _ in range(count)], device=device)
-    record: list[tuple[int, str, torch.Tensor]] = []
-    for step in tracked(range(steps), progress, "Training", steps):
+    log, first = ErrorLog(steps), 0
+    # The supplies come first, since loading them winds back the learner and the dice.
+    parts: list[Supply | Learner | Dice | ErrorLog] = [labelled, unlabelled, learner, Dice(rng), log]
+    if checkpoint and (saved := checkpoint.load()):
+        first = saved["step"]
+        for part, state in zip(parts, saved["parts"], strict=True):
+            part.load_state_dict(state)
+    for step in tracked(range(first, steps), progress, "Training", steps - first):
+        if checkpoint and checkpoint.is_due:
+            checkpoint.save({"step": step, "parts": [part.state_dict() for part in parts]})
         if step == steps // 4:
             on_first_look(learner.average)
         terms = counts if step >= warm_up else {REFERENCES: settings.batch}
         way = 0 if settings.method == "supervised" else int(torch.randint(settings.orientations, (), generator=rng))
         batch = join_tiles([draw(term, count) for term, count in terms.items()]).turned(way)
         errors = learner.step(batch, weights if step >= warm_up else 1.0).split(list(terms.values()))
-        record += [(step, term, part.mean()) for term, part in zip(terms, errors, strict=True)]
-    return learner.average, _curves(record, steps)
+        for term, own in zip(terms, errors, strict=True):
+            log.add(step, term, own)
+    return learner.average, log.curves()
 
 
 def _tiles_per_term(settings: Settings) -> dict[str, int]:
@@ -73,14 +84,3 @@ def _tiles_per_term(settings: Settings) -> dict[str, int]:
             counts[term] = max(min(int(share * settings.batch), settings.batch - 2), 1)
             counts[REFERENCES] -= counts[term]
     return counts
-
-
-def _curves(record: list[tuple[int, str, torch.Tensor]], steps: int) -> Curves:
-    """Errors are read back from the device only here, so that no step waits for it."""
-    stretch = max(steps // CURVE_POINTS, 1)
-    sums: dict[str, dict[int, list[float]]] = {}
-    for (step, term, _), error in zip(record, torch.stack([error for *_, error in record]).tolist(), strict=True):
-        sums.setdefault(term, {}).setdefault(step - step % stretch, []).append(error)
-    return {
-        term: [(step, sum(errors) / len(errors)) for step, errors in points.items()] for term, points in sums.items()
-    }

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from vidssl.devices import mixed_precision
+from vidssl.training.checkpoints import State
 
 MOMENTUM = 0.9
 
@@ -34,6 +35,14 @@ class Optimizer:
             size = 0.3 * max(momentum.shape[1:]) ** 0.5
             torch._foreach_add_(tuple(group), direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
         self._net.zero_grad()
+
+    def state_dict(self) -> State:
+        return {"momenta": self._momenta, "adam": self._adam.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
+            momentum.copy_(saved)
+        self._adam.load_state_dict(state["adam"])
 
 
 def _is_kernel(weight: Tensor) -> bool:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
+from copy import deepcopy
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidssl.frames import pad_to_multiple, size_of
 from vidssl.networks.evidence import Evidence, Layout, turn
+from vidssl.training.checkpoints import Dice, State
 
 POOL_BYTES = 300 * 2**20
 MOST_VISITS = 12
@@ -71,20 +73,46 @@ class TilePool:
 class Supply:
     """Tiles for a whole run, from pools that are replaced at even intervals, and before they are learnt by heart."""
 
-    def __init__(self, fill: Callable[[int], TilePool], draws: int, rng: torch.Generator, rounds: int = 1) -> None:
-        """`fill` makes a pool for a number of draws. It is not called until a tile is wanted."""
+    def __init__(
+        self,
+        fill: Callable[[int], TilePool],
+        draws: int,
+        rng: torch.Generator,
+        rounds: int = 1,
+        teacher: nn.Module | None = None,
+    ) -> None:
+        """`fill` makes a pool for a number of draws. It is not called until a tile is wanted.
+
+        Of all that changes in training, a pool may depend only on random numbers and the `teacher`.
+        """
         self._fill, self._left, self._rng, self._rounds = fill, draws, rng, rounds
         self._pool: TilePool | None = None
         self._refill_at = draws
+        self._ingredients: list[Dice | nn.Module] = [Dice(rng), *([teacher] if teacher else [])]
+        self._recipe: tuple[int, list[State]] | None = None
 
     def draw(self, count: int) -> Tiles:
         if self._pool is None or self._left <= self._refill_at:
             self._pool = None  # Before its successor takes as much memory.
-            self._pool = self._fill(self._left // self._rounds)
+            self._recipe = self._left // self._rounds, [deepcopy(part.state_dict()) for part in self._ingredients]
+            self._pool = self._fill(self._recipe[0])
             rounds = max(self._rounds, math.ceil(self._left / (MOST_VISITS * self._pool.capacity)))
             self._refill_at, self._rounds = self._left - self._left // rounds, max(self._rounds - 1, 1)
         self._left -= count
         return self._pool.draw(count, self._rng)
+
+    def state_dict(self) -> State:
+        """A pool is hundreds of megabytes, so this holds only what it was made from."""
+        return {"counts": (self._left, self._rounds, self._refill_at), "recipe": self._recipe}
+
+    def load_state_dict(self, state: State) -> None:
+        """Makes the pool again, which leaves the random numbers and the teacher as they were back then."""
+        (self._left, self._rounds, self._refill_at), self._recipe = state["counts"], state["recipe"]
+        if self._recipe and self._left > self._refill_at:
+            draws, states = self._recipe
+            for part, earlier in zip(self._ingredients, states, strict=True):
+                part.load_state_dict(earlier)
+            self._pool = self._fill(draws)
 
 
 def join_tiles(batches: list[Tiles]) -> Tiles:
