@@ -20,31 +20,36 @@ from vidssl.analysis.looks import (
     sketch,
     structure,
 )
+from vidssl.analysis.spools import map_spool, spool
 
 THUMBNAIL_PIXELS = 96 * 54
 MOTION_SIZE = (64, 36)
 
 
-def spool(arrays: Iterable[NDArray[np.generic]], file: Path) -> Path:
-    with file.open("wb") as stream:
-        for array in arrays:
-            stream.write(array.tobytes())
-    return file
-
-
 def spool_thumbnails(thumbnails: Iterable[NDArray[np.uint8]], size: Size, work: Path) -> NDArray[np.uint8]:
-    return np.asarray(np.memmap(spool(thumbnails, work / "thumbnails"), np.uint8, "c")).reshape(-1, *size[::-1], 3)
+    (work / "light.npy").unlink(missing_ok=True)
+    spool(thumbnails, work / "thumbnails")
+    return map_thumbnails(size, work)
+
+
+def map_thumbnails(size: Size, work: Path, crop: tuple[slice, ...] = ()) -> NDArray[np.uint8]:
+    return map_spool(work / "thumbnails", np.uint8, (*size[::-1], 3), crop)
 
 
 class Glimpses:
     """Everything here looks only inside `area`, the part of a thumbnail within the bars."""
 
-    def __init__(self, thumbnails: NDArray[np.uint8], area: Box, work: Path) -> None:
+    def __init__(self, size: Size, area: Box, work: Path) -> None:
+        """Of the thumbnails in `work`, which are measured unless they have been."""
         self.area = area
-        self.inner = thumbnails[:, *box_slices(area)]
-        self.brightness, self.contrast = np.zeros((2, len(thumbnails)), np.float32)
-        file = spool(map(self._measure, range(len(thumbnails))), work / "sketches")
-        self.sketches: Image = np.asarray(np.memmap(file, np.float32, "c")).reshape(-1, *SIGNATURE_SIZE[::-1])
+        self.inner = map_thumbnails(size, work, box_slices(area))
+        if (light := work / "light.npy").exists():
+            self.brightness, self.contrast = np.load(light)
+        else:
+            self.brightness, self.contrast = np.zeros((2, len(self.inner)), np.float32)
+            spool(map(self._measure, range(len(self.inner))), work / "sketches")
+            np.save(light, [self.brightness, self.contrast])
+        self.sketches: Image = map_spool(work / "sketches", np.float32, SIGNATURE_SIZE[::-1])
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(0)
         self._flow.setVariationalRefinementIterations(0)

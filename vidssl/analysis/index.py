@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 import cv2
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vidssl.analysis.bars import find_picture_area
 from vidssl.analysis.fades import fade_levels
-from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses, spool_thumbnails
+from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses, map_thumbnails, spool_thumbnails
 from vidssl.analysis.looks import Box, Image, blurred, grey, scaled_box, size_within
 from vidssl.analysis.repeats import find_repeats
 from vidssl.analysis.shot_lists import read_shot_list, shot_list_format
@@ -40,17 +40,17 @@ class Index:
 
     def similar_shots(self, shot: int, among: Sequence[int]) -> list[int]:
         """`among`, the most similar to `shot` first."""
-        layouts, tones = self._portrait(shot)
+        layouts, tones = self.portrait(shot)
 
         def likeness(other: int) -> float:
-            other_layouts, other_tones = self._portrait(other)
+            other_layouts, other_tones = self.portrait(other)
             same_framing = max(float((layouts @ other_layouts.T).max()), 0) ** 2
             # Neighbours in time tend to share a scene, which settles near ties.
             return same_framing + 2 * float(tones @ other_tones) + 0.05 / (1 + abs(other - shot))
 
         return sorted(among, key=likeness, reverse=True)
 
-    def _portrait(self, shot: int) -> tuple[Image, Image]:
+    def portrait(self, shot: int) -> tuple[Image, Image]:
         """Unit vectors: a few of a shot's sketches, and its histogram of brightness by texture and by colour."""
         if shot not in self._portraits:
             pictures = np.arange(self.shots[shot].start, self.shots[shot].stop)
@@ -86,7 +86,24 @@ def index_source(source: Source, work: Path, progress: Progress, shot_list: Path
         tracked(source.scan(size), progress, "Indexing", source.estimated_pictures), size, work
     )
     area = find_picture_area(source, thumbnails)
-    glimpses = Glimpses(thumbnails, scaled_box(area, source.size, size), work)
+    glimpses = Glimpses(size, scaled_box(area, source.size, size), work)
     levels = fade_levels(glimpses.brightness, glimpses.contrast)
     shots = read_shot_list(shot_list, source) if shot_list else find_shots(glimpses, levels)
     return Index(thumbnails, shots, find_repeats(source, thumbnails, progress), levels, area, glimpses)
+
+
+def keep_index(index: Index, source: Source, work: Path) -> None:
+    """Add to the index's files what `recall_index` needs."""
+    (work / "scan.json").write_bytes(source.findings())
+    shots = [astuple(shot) for shot in index.shots]
+    np.savez(work / "index.npz", shots=shots, repeats=index.repeats, levels=index.levels, area=index.picture_area)
+
+
+def recall_index(source: Source, work: Path) -> Index:
+    """The source counts as scanned afterwards."""
+    source.recall((work / "scan.json").read_bytes())
+    size = size_within(source.size, THUMBNAIL_PIXELS)
+    with np.load(work / "index.npz") as kept:
+        shots, area = [Shot(*shot) for shot in kept["shots"].tolist()], tuple(kept["area"].tolist())
+        glimpses = Glimpses(size, scaled_box(area, source.size, size), work)
+        return Index(map_thumbnails(size, work), shots, kept["repeats"], kept["levels"], area, glimpses)

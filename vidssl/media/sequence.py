@@ -1,5 +1,6 @@
 """Numbered image files as a source of pictures."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -50,6 +51,12 @@ class SequenceSource(Source):
             image = self._image(index)
             small = cv2.resize(image.pixels, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
             yield to_thumbnail(replace(image, pixels=small).to_tensors(self.storage.space)[0])
+
+    def findings(self) -> bytes:
+        return json.dumps({name: getattr(self.storage, name) for name in ("depth", "grey", "alpha")}).encode()
+
+    def recall(self, findings: bytes) -> None:
+        self.storage = replace(self.storage, **json.loads(findings))
 
     def __len__(self) -> int:
         return len(self._files)

@@ -86,6 +86,14 @@ class Source(ABC):
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
         """Decode everything once, noting timestamps and damage. Yields an (h, w, 3) RGB thumbnail of each picture."""
 
+    def findings(self) -> bytes:
+        """What `scan` found, as JSON."""
+        raise NotImplementedError
+
+    def recall(self, findings: bytes) -> None:
+        """In place of `scan`: take the findings of an earlier one of the same files."""
+        raise NotImplementedError
+
     @abstractmethod
     def __len__(self) -> int:
         """The number of pictures."""

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 from torch import Tensor
 
 from vidssl import color
@@ -58,17 +59,26 @@ class VideoSource(Source):
             interlaced_frames += frame.interlaced_frame
             for moment in self._moments(frame):
                 yield self._thumbnail(moment, self.orientation.turn_size(size), scaler)
-        self._scanned = scanner.index, FrameSeeker(self.path, self.facts, scanner.index)
-        self.rate = true_rate(scanner.index.times[:-1], self.facts.time_base, self.facts.rate)
-        self.damage = scanner.index.damage
-        if self.damage:
-            self._notice(f"{self.path.name} is {self.damage}.")
+        self._adopt(scanner.index)
         if interlaced_frames and self.pictures_per_frame == 1:
             self._notice(
                 f"{self.path.name} starts progressive and is treated so, but {interlaced_frames} frames are interlaced."
             )
         if len(sizes) > 1:
             self._notice(f"{self.path.name} changes size on the way. Every frame is scaled to the first one's.")
+
+    def findings(self) -> bytes:
+        return TypeAdapter(FrameIndex).dump_json(self.index)
+
+    def recall(self, findings: bytes) -> None:
+        self._adopt(TypeAdapter(FrameIndex).validate_json(findings))
+
+    def _adopt(self, index: FrameIndex) -> None:
+        self._scanned = index, FrameSeeker(self.path, self.facts, index)
+        self.rate = true_rate(index.times[:-1], self.facts.time_base, self.facts.rate)
+        self.damage = index.damage
+        if self.damage:
+            self._notice(f"{self.path.name} is {self.damage}.")
 
     @property
     def index(self) -> FrameIndex:
