@@ -17,7 +17,7 @@ from vidssl.media.stills import list_stills, read_still
 from vidssl.names import LARGEST_SCALE
 from vidssl.progress import Progress, tracked
 
-__all__ = ["Reference", "ReferencePair", "place_references"]
+__all__ = ["Placer", "Reference", "ReferencePair", "place_folder", "place_references"]
 
 LEAST_COVERAGE = 0.005
 
@@ -36,13 +36,18 @@ def place_references(
 
     Targets are `scale` times the video's size. None takes the factor from the references.
     """
-    files = list_stills(folder)
+    work.mkdir(parents=True, exist_ok=True)
+    store = Path(mkdtemp(prefix="references-", dir=work))
+    return place_folder(folder, Placer(source, index, store, progress, space), scale)
+
+
+def place_folder(folder: Path, placer: "Placer", scale: int | None) -> list[Reference]:
+    source, files = placer.source, list_stills(folder)
     if not files:
         raise VidsslError(f"There are no references in {folder}; put at least one still there.")
     pins = read_pins(folder, files, source)
-    placer = _Placer(source, index, work, progress, space)
     placed: dict[int, Reference] = {}
-    for file in tracked(files, progress, "Placing references", len(files)):
+    for file in tracked(files, placer.progress, "Placing references", len(files)):
         reference = placer.place(file, pins.get(file), scale)
         if rival := placed.get(reference.picture):
             raise VidsslError(
@@ -58,12 +63,10 @@ def place_references(
     ]
 
 
-class _Placer:
-    def __init__(self, source: Source, index: Index, work: Path, progress: Progress, space: str | None) -> None:
-        self.source, self.index, self.progress, self.space = source, index, progress, space
+class Placer:
+    def __init__(self, source: Source, index: Index, store: Path, progress: Progress, space: str | None) -> None:
+        self.source, self.index, self.store, self.progress, self.space = source, index, store, progress, space
         self.finder = Finder(source, index)
-        work.mkdir(parents=True, exist_ok=True)
-        self.store = Path(mkdtemp(prefix="references-", dir=work))
         self.offset = 0
         """From the last name's number to its picture: files counted from 1, or on another master, share it."""
 
@@ -91,7 +94,8 @@ class _Placer:
         pair.save(stored)
         exact = match.overlay.warp is STRETCH and pair.target.shape == picture.rgb.shape
         shot = self.index.shot_of(match.picture)
-        return Reference(file, match.picture, shot, match.overlay.fit, scale, magnification, coverage, exact, stored)
+        fit = match.overlay.fit
+        return Reference(file, match.picture, shot, fit, scale, magnification, coverage, exact, stored, source)
 
     def _found(self, file: Path, still: Still) -> Match:
         named = named_pictures(file, self.source)

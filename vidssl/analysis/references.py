@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from vidssl.media.source import Source
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,10 @@ class ReferencePair:
     """(1, h × scale, w × scale): 1 where the reference can teach, 0 where not."""
 
     def save(self, folder: Path) -> None:
+        """All but the source, which the film holds already."""
         folder.mkdir(parents=True, exist_ok=True)
-        np.save(folder / "source.npy", self.source.numpy())
-        np.save(folder / "target.npy", self.target.numpy())
-        np.save(folder / "mask.npy", self.mask.bool().numpy())
+        np.save(folder / "target.npy", _packed(self.target.numpy()))
+        np.save(folder / "mask.npy", np.packbits(self.mask.bool().numpy(), -1))
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,25 @@ class Reference:
     exact: bool
     """The target is the file's pixels, untouched."""
     stored: Path = field(repr=False)
+    film: Source = field(repr=False, compare=False)
 
     def load(self) -> ReferencePair:
-        names = ("source", "target", "mask")
-        return ReferencePair(*(torch.from_numpy(np.load(self.stored / f"{name}.npy")).float() for name in names))
+        target = _unpacked(np.load(self.stored / "target.npy"))
+        mask = np.unpackbits(np.load(self.stored / "mask.npy"), -1, target.shape[-1])
+        source = next(self.film.read(self.picture, self.picture + 1)).rgb
+        return ReferencePair(source, torch.from_numpy(target), torch.from_numpy(mask).float())
+
+
+def _packed(values: NDArray[np.float32]) -> NDArray[Any]:
+    """As the integers that they were read from. Values that were resampled or converted become half floats."""
+    for kind in (np.uint8, np.uint16):
+        codes = np.rint(values.clip(0, 1) * np.iinfo(kind).max).astype(kind)
+        if np.array_equal(_unpacked(codes), values):
+            return codes
+    largest = float(np.finfo(np.float16).max)
+    return values.clip(-largest, largest).astype(np.float16)
+
+
+def _unpacked(codes: NDArray[Any]) -> NDArray[np.float32]:
+    values = codes.astype(np.float32)
+    return values if codes.dtype == np.float16 else values / np.float32(np.iinfo(codes.dtype).max)

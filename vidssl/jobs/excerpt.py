@@ -51,6 +51,6 @@ def excerpt_footage(film: Source, task: Task, work: Path) -> Footage:
         rgb = next(source.read(at, at + 1)).rgb
         target, stored, scale = resize(rgb[None], task.answer_size)[0], work / f"reference-{at}", task.brief.scale
         ReferencePair(rgb, target, torch.ones_like(target[:1])).save(stored)
-        references.append(Reference(film.path, at, index.shot_of(at), 1, scale, scale, 1, True, stored))
+        references.append(Reference(film.path, at, index.shot_of(at), 1, scale, scale, 1, True, stored, source))
     task.fit(load_pair(reference, task) for reference in references)
     return Footage(source, index, references, task, work)

@@ -75,8 +75,8 @@ class JobFolder:
 
 def scratch_bytes(task: Task, references: int, pictures: int) -> int:
     """What placed references and flow checkpoints come to."""
-    # Three float channels of the source, and of the target with its mask.
-    pair = math.prod(task.brief.size) * (12 + 13 * task.brief.scale**2)
+    # At most three half floats, and a bit for the mask.
+    pair = math.ceil(math.prod(task.brief.size) * task.brief.scale**2 * 6.125)
     # Two tracks pass each picture, and each checkpoint holds two float channels.
     return references * pair + 2 * (pictures // BLOCK) * 8 * min(math.prod(task.coarse_size), TRACKING_PIXELS)
 
