@@ -1,6 +1,6 @@
 """The restored film, as a stream of pictures."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -42,14 +42,17 @@ class _Order:
     """One picture to render."""
 
     moment: Moment
+    shot: int
     dissolving_into: tuple[Moment, float] | None = None
     """The same picture as part of the next shot, and that shot's share of it."""
     repeats: bool = False
 
 
 class Renderer:
-    def __init__(self, footage: Footage, net: GuidedNet, finish: Finish) -> None:
-        self.footage, self.task, self.net, self.finish = footage, footage.task, net, finish
+    def __init__(self, footage: Footage, net: GuidedNet | Mapping[int, GuidedNet], finish: Finish) -> None:
+        """`net` serves every shot, or is a network for each shot that will be rendered."""
+        self.footage, self.task, self.finish = footage, footage.task, finish
+        self._nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)
 
     def render(self, pictures: range) -> Generator[Rendered]:
         with sharing_cores(WORKERS), closing(in_order(self._fulfil, self._orders(pictures), WORKERS)) as results:
@@ -68,12 +71,12 @@ class Renderer:
             alone = range(position, min(following, pictures.stop))
             for moment in footage.moments(shot, alone):
                 index = moment.picture.index
-                yield _Order(moment, repeats=index > alone.start and bool(footage.index.repeats[index]))
+                yield _Order(moment, shot, repeats=index > alone.start and bool(footage.index.repeats[index]))
             position = max(position, alone.stop)
             end = footage.span(shot).stop
             if shared := range(position, min(end, pictures.stop)):
                 for old, new in zip(footage.moments(shot, shared), footage.moments(shot + 1, shared), strict=True):
-                    yield _Order(old, (new, (new.picture.index + 0.5 - following) / (end - following)))
+                    yield _Order(old, shot, (new, (new.picture.index + 0.5 - following) / (end - following)))
                 position = shared.stop
             if position == pictures.stop:
                 return
@@ -82,18 +85,18 @@ class Renderer:
         """A repeated picture is handed back, to be given the answer of the one before it."""
         if order.repeats:
             return order.moment
-        answer, doubt = self._answer(order.moment)
+        answer, doubt = self._answer(order.moment, order.shot)
         if order.dissolving_into:
             moment, share = order.dissolving_into
-            answer = answer.lerp(self._answer(moment)[0], share)
+            answer = answer.lerp(self._answer(moment, order.shot + 1)[0], share)
         return self._finished(order.moment, answer, doubt)
 
     def restore(self, moment: Moment) -> Rendered:
-        return self._finished(moment, *self._answer(moment))
+        return self._finished(moment, *self._answer(moment, self.footage.index.shot_of(moment.picture.index)))
 
-    def _answer(self, moment: Moment) -> tuple[Tensor, float]:
+    def _answer(self, moment: Moment, shot: int) -> tuple[Tensor, float]:
         guess, evidence = self.task.evidence(moment)
-        offset, doubt = infer(self.net, evidence, self.task.answer_size, self.finish.flips)
+        offset, doubt = infer(self._nets[shot], evidence, self.task.answer_size, self.finish.flips)
         return guess + offset, float(doubt.exp().mean())
 
     def _finished(self, moment: Moment, answer: Tensor, doubt: float) -> Rendered:

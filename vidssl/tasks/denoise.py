@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from vidssl.color import power_to_shoulder, shoulder_to_power
 from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
-from vidssl.tasks.task import Anchor, Brief, History, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
 from vidssl.tasks.tone import Tone, fit_tone, unchanged_tone
 
 # Tones go by their references' pictures, but for these two.
@@ -33,10 +33,6 @@ class Denoise(Task):
     reach = 6
     layout = Layout(channels=3, candidates=4, views=3, cues=18, stride=2, gain=16, widths=(40, 64, 80))
 
-    def __init__(self, brief: Brief) -> None:
-        super().__init__(brief)
-        self._tones: dict[int, Tone] = {}
-
     @property
     def noise(self) -> float:
         return self._noise
@@ -46,7 +42,7 @@ class Denoise(Task):
         for pair in pairs:
             dark, clean = self._exposable(pair.source), self._exposable(pair.target)
             tones.append(fit_tone(dark, clean, pair.mask))
-            self._tones[pair.picture] = tones[-1]
+            self.looks[pair.picture] = tones[-1].table
             gains.append(((clean * pair.mask).sum() + 1e-3) / ((dark * pair.mask).sum() + 1e-3))
             grain = self.coarse(self.grey(tones[-1](dark) - clean))
             # Black bars and burnt-out areas have no noise to measure.
@@ -58,7 +54,7 @@ class Denoise(Task):
 
     def adopt(self, fitted: Mapping[str, Tensor]) -> None:
         super().adopt(fitted)
-        self._tones |= {TYPICAL: Tone(self.fitted["tone"]), UNCHANGED: unchanged_tone(self.brief.device)}
+        self.looks |= {TYPICAL: self.fitted["tone"], UNCHANGED: unchanged_tone(self.brief.device).table}
         self._noise = max(float(self.fitted["noise"]), 1e-3)
 
     def _exposable(self, rgb: Tensor) -> Tensor:
@@ -68,7 +64,7 @@ class Denoise(Task):
         rgb = self._exposable(rgb)
         if self.brief.keep_exposure:
             return rgb * self.fitted["gain"]
-        first, *others = (self._tones[key](rgb).mul_(weight) for key, weight in (between or {TYPICAL: 1}).items())
+        first, *others = (Tone(self.looks[key])(rgb).mul_(weight) for key, weight in (between or {TYPICAL: 1}).items())
         return sum(others, first)
 
     def borrow(self, between: Mapping[int, float], thumbnails: Tensor) -> Mapping[int, float]:

@@ -101,6 +101,8 @@ class Task(ABC):
         self.brief = brief
         self.fitted: dict[str, Tensor] = {}
         """How the film was degraded. A model stores it, for use without references."""
+        self.looks: dict[int, Tensor] = {}
+        """What `fit` found about single references, by their pictures. A job keeps it, so as not to fit twice."""
         self.answer_size = brief.size[0] * brief.scale, brief.size[1] * brief.scale
 
     @property
