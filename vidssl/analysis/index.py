@@ -40,15 +40,16 @@ class Index:
 
     def similar_shots(self, shot: int, among: Sequence[int]) -> list[int]:
         """`among`, the most similar to `shot` first."""
-        layouts, tones = self.portrait(shot)
+        return sorted(among, key=lambda other: self.likeness(shot, other), reverse=True)
 
-        def likeness(other: int) -> float:
-            other_layouts, other_tones = self.portrait(other)
-            same_framing = max(float((layouts @ other_layouts.T).max()), 0) ** 2
-            # Neighbours in time tend to share a scene, which settles near ties.
-            return same_framing + 2 * float(tones @ other_tones) + 0.05 / (1 + abs(other - shot))
+    def likeness(self, shot: int, other: int) -> float:
+        same_tones = float(self.portrait(shot)[1] @ self.portrait(other)[1])
+        # Neighbours in time tend to share a scene, which settles near ties.
+        return self.same_framing(shot, other) + 2 * same_tones + 0.05 / (1 + abs(other - shot))
 
-        return sorted(among, key=likeness, reverse=True)
+    def same_framing(self, shot: int, other: int) -> float:
+        """1 where two shots show the very same view at some moment, and near 0 for unrelated ones."""
+        return max(float((self.portrait(shot)[0] @ self.portrait(other)[0].T).max()), 0) ** 2
 
     def portrait(self, shot: int) -> tuple[Image, Image]:
         """Unit vectors: a few of a shot's sketches, and its histogram of brightness by texture and by colour."""

@@ -55,15 +55,16 @@ class Reference:
 
 
 def _packed(values: NDArray[np.float32]) -> NDArray[Any]:
-    """As the integers that they were read from. Values that were resampled or converted become half floats."""
-    for kind in (np.uint8, np.uint16):
-        codes = np.rint(values.clip(0, 1) * np.iinfo(kind).max).astype(kind)
-        if np.array_equal(_unpacked(codes), values):
-            return codes
-    largest = float(np.finfo(np.float16).max)
-    return values.clip(-largest, largest).astype(np.float16)
+    """As the integers that they were read from, if they were. What lies outside 0 to 1 needs half floats."""
+    if values.min() < 0 or values.max() > 1:
+        largest = float(np.finfo(np.float16).max)
+        return values.clip(-largest, largest).astype(np.float16)
+    codes = np.rint(values * 255).astype(np.uint8)
+    return codes if np.array_equal(_unpacked(codes), values) else np.rint(values * 65535).astype(np.uint16)
 
 
 def _unpacked(codes: NDArray[Any]) -> NDArray[np.float32]:
     values = codes.astype(np.float32)
-    return values if codes.dtype == np.float16 else values / np.float32(np.iinfo(codes.dtype).max)
+    if codes.dtype != np.float16:
+        values /= np.iinfo(codes.dtype).max
+    return values

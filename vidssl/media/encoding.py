@@ -87,12 +87,14 @@ class VideoEncoder:
         timeline: Timeline,
         output: OutputContainer,
         original: InputContainer | None,
+        first: int = 0,
     ) -> None:
+        """`first` is the frame of the timeline at which encoding begins."""
         source = chosen.source
         self._chosen, self._timeline, self._signal = chosen, timeline, chosen.signal(size)
         self._durations: dict[int | None, int] = {}
         self._marker: FilterChain | None = None
-        self._count = 0
+        self._count = first
         aspect = source.pixel_aspect_at(size)
         self._aspect = 1 / aspect if source.orientation.transposed else aspect
         stored_size = source.orientation.turn_size(size)
