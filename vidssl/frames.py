@@ -3,8 +3,12 @@
 A batch of pictures is (N, C, H, W) float32, display-encoded, nominally 0 to 1 and never clamped.
 A size is (width, height). A flow is (N, 2, h, w) at any resolution: for each pixel, the x and y
 offset to where it is found in the other picture, in halves of the picture's width and height.
+
+Filters are sums of shifted slices. torch's own kernels for them vectorise over channels, of which pictures have
+too few: on a CPU they take five to ten times as long.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
@@ -12,6 +16,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 Size = tuple[int, int]
+# Half way between two pixels, this gives the kernel of torch's and OpenCV's bicubic warps.
+CUBIC_SHARPNESS = 0.75
 
 
 def size_of(pictures: Tensor) -> Size:
@@ -19,15 +25,75 @@ def size_of(pictures: Tensor) -> Size:
 
 
 def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
-    if size_of(pictures) == size:
+    """`mode` is "bilinear" or "bicubic". Shrinking is antialiased."""
+    width, height = size_of(pictures)
+    if (width, height) == size:
         return pictures
-    # Enlarging needs no antialiasing, but that kernel is separable and up to three times as fast.
+    up, down = size[0] // width, width // size[0]
+    if (width * up, height * up) == size:
+        phases = _phases(up, mode)
+        padded = _pad(pictures, len(phases[0]) // 2)
+        wide = interleave_columns([filter_along(padded, -1, taps) for taps in phases])
+        return torch.stack([filter_along(wide, -2, taps) for taps in phases], -2).flatten(-3, -2)
+    if mode == "bilinear" and (size[0] * down, size[1] * down) == (width, height):
+        rim = down // 2
+        taps = [_weight((tap - rim + 0.5) / down - 0.5, mode) / down for tap in range(down + 2 * rim)]
+        return filter_along(filter_along(_pad(pictures, rim), -2, taps, down), -1, taps, down)
     return F.interpolate(pictures, size[::-1], mode=mode, antialias=True)
+
+
+def _weight(offset: float, mode: str) -> float:
+    """The triangle, or Catmull and Rom's cubic."""
+    x = abs(offset)
+    if mode == "bilinear":
+        return max(1 - x, 0)
+    return (1.5 * x - 2.5) * x * x + 1 if x < 1 else -0.5 * (x - 1) * max(2 - x, 0) ** 2
+
+
+@lru_cache
+def _phases(factor: int, mode: str) -> list[list[float]]:
+    """For each of the large pixels within a small one, the weights of that one and its neighbours."""
+    reach = 1 if mode == "bilinear" else 2
+    offsets = [(phase + 0.5) / factor - 0.5 for phase in range(factor)]
+    return [[_weight(tap - offset, mode) for tap in range(-reach, reach + 1)] for offset in offsets]
+
+
+def filter_along(pictures: Tensor, dim: int, taps: Sequence[float], stride: int = 1) -> Tensor:
+    """The weighted sum of each whole window along an axis."""
+    slices = pictures.unfold(dim, len(taps), stride).unbind(-1)
+    (first, weight), *others = ((shifted, tap) for shifted, tap in zip(slices, taps, strict=True) if tap)
+    total = first * weight
+    for shifted, weight in others:
+        total.add_(shifted, alpha=weight)
+    return total
+
+
+def interleave_columns(parts: Sequence[Tensor]) -> Tensor:
+    """A column of each part in turn."""
+    if len(parts) == 1:
+        return parts[0]
+    if len(parts) % 2:
+        return torch.stack(list(parts), -1).flatten(-2)
+    # Complex numbers are interleaved pairs, and making them is eight times as fast as stacking.
+    even, odd = (interleave_columns(parts[first::2]).float() for first in (0, 1))
+    return torch.view_as_real(torch.complex(even, odd)).flatten(-2)
+
+
+def _pad(pictures: Tensor, rim: int) -> Tensor:
+    return F.pad(pictures, (rim,) * 4, mode="replicate")
 
 
 def pool(pictures: Tensor, factor: int) -> Tensor:
     """The mean of each block; those at the right and bottom edges may be partial."""
-    return pictures if factor == 1 else F.avg_pool2d(pictures, factor, ceil_mode=True)
+    if factor == 1:
+        return pictures
+    for dim in (-2, -1):
+        whole, rest = divmod(pictures.shape[dim], factor)
+        parts = [filter_along(pictures, dim, [1 / factor] * factor, factor)] if whole else []
+        if rest:
+            parts.append(pictures.narrow(dim, whole * factor, rest).mean(dim, keepdim=True))
+        pictures = torch.cat(parts, dim) if rest else parts[0]
+    return pictures
 
 
 def unpool(pictures: Tensor, factor: int, size: Size) -> Tensor:
@@ -42,10 +108,8 @@ def pad_to_multiple(pictures: Tensor, multiple: int) -> Tensor:
 
 
 def box_blur(pictures: Tensor, radius: int) -> Tensor:
-    channels, taps = pictures.shape[1], 2 * radius + 1
-    kernel = pictures.new_full((channels, 1, 1, taps), 1 / taps)
-    padded = F.pad(pictures, (radius,) * 4, mode="replicate")
-    return F.conv2d(F.conv2d(padded, kernel, groups=channels), kernel.transpose(2, 3), groups=channels)
+    taps = [1 / (2 * radius + 1)] * (2 * radius + 1)
+    return filter_along(filter_along(_pad(pictures, radius), -2, taps), -1, taps)
 
 
 def power(pictures: Tensor) -> Tensor:
@@ -77,6 +141,23 @@ def sample(pictures: Tensor, positions: Tensor, mode: str = "bilinear") -> Tenso
 def warp(pictures: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
     """Carry the pictures that the flow points at to the picture that it starts from."""
     return sample(pictures, flow_to_positions(flow, size_of(pictures)), mode)
+
+
+def quick_warp(pictures: Tensor, flow: Tensor) -> Tensor:
+    """A bicubic `warp` in a third of the time, for flows that hardly stretch or pictures with little fine detail.
+
+    It samples linearly, and then sharpens each pixel by as much as that blurred it.
+    """
+    size = size_of(pictures)
+    flow = resize(flow, size)
+    warped = sample(pictures, flow + pixel_centres(size, flow.device))
+    for dim, side, offsets in zip((-1, -2), size, flow.split(1, 1), strict=True):
+        if side > 2:
+            before, inner, after = warped.unfold(dim, 3, 1).unbind(-1)
+            between = (offsets.narrow(dim, 1, side - 2) * (side / 2)).abs_().frac_()
+            blur = between.addcmul_(between, between, value=-1)
+            inner.addcmul_(blur, (before + after).sub_(inner, alpha=2), value=-CUBIC_SHARPNESS)
+    return warped
 
 
 def inside(positions: Tensor) -> Tensor:

@@ -74,4 +74,4 @@ def test_the_shrinking_filter_is_found(scale, mode):
         return F.interpolate(large, scale_factor=1 / scale, mode=mode, antialias=True)
 
     taps = fit_taps([(picture(0), small(picture(0)), EVERYWHERE)], scale)
-    assert (shrink(picture(1), taps) - small(picture(1)))[..., 2:-2, 2:-2].abs().max() < 0.003
+    assert (shrink(picture(1), taps.tolist()) - small(picture(1)))[..., 2:-2, 2:-2].abs().max() < 0.003

@@ -1,11 +1,13 @@
 """A small U-Net over a fine and a coarse input. It has no normalisation, so tiles of a picture agree exactly."""
 
 from itertools import pairwise
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidssl.frames import pad_to_multiple
+from vidssl.frames import interleave_columns, pad_to_multiple
 
 
 class Block(nn.Module):
@@ -41,7 +43,10 @@ class UNet(nn.Module):
     def forward(self, fine: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:
         """The fine outputs, and one coarse channel that is read off the features without shaping them."""
         height, width = coarse.shape[-2:]
-        features = pad_to_multiple(self.see_fine(fine) + self.see_coarse(coarse), self.multiple)
+        # A sum of two layouts or two types is ten times as slow. One channel has no layout, and padding gives float32.
+        coarse = coarse.to(memory_format=torch.channels_last)
+        seen = self.see_fine(fine).add_(self.see_coarse(coarse))
+        features = pad_to_multiple(seen, self.multiple).to(seen.dtype)
         skips = []
         for level, encode in enumerate(self.encoders):
             features = encode(self.downs[level - 1](features) if level else features)
@@ -50,6 +55,19 @@ class UNet(nn.Module):
         for level in reversed(range(len(skips))):
             features = self.decoders[level](F.interpolate(self.ups[level](features), scale_factor=2).add_(skips[level]))
         features = features[..., :height, :width]
-        # Planar from here on: with so few channels, channels-last would not vectorise.
-        outputs = F.pixel_shuffle(self.head(features).contiguous(), self.stride).float()
+        outputs = _Shuffle.apply(self.head(features), self.stride)  # type: ignore[no-untyped-call]
         return outputs, self.doubt(features.detach()).float()
+
+
+class _Shuffle(torch.autograd.Function):
+    """`pixel_shuffle` in a third of its time, to float32 planes: so few channels would not vectorise as the last."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, stride: int) -> Tensor:
+        ctx.stride, ctx.dtype = stride, features.dtype
+        planes = features.contiguous().float().unflatten(1, (-1, stride, stride))
+        return interleave_columns(planes.unbind(3)).transpose(2, 3).flatten(2, 3)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return F.pixel_unshuffle(gradient.to(ctx.dtype), ctx.stride), None

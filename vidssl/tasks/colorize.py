@@ -12,8 +12,8 @@ from vidssl.frames import (
     flow_to_positions,
     mix_channels,
     pool,
+    quick_warp,
     unpool,
-    warp,
 )
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.tasks.palette import build_palette, look_up
@@ -113,7 +113,7 @@ class Colorize(Task):
 
     def _carry(self, guide: Guide, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The reference's chroma here, how its grey differs from this, and how much brighter this picture is."""
-        carried = warp(torch.cat([guide.anchor.likeness, guide.anchor.answer], 1), guide.flow, "bicubic")
+        carried = quick_warp(torch.cat([guide.anchor.likeness, guide.anchor.answer], 1), guide.flow)
         ratios = (grey[..., ::8, ::8] + 0.02) / (carried[:, :1, ::8, ::8] + 0.02).clamp(min=0.01)
         gain = ratios.median().clamp(0.1, 10)
         return carried[:, 1:], grey - gain * carried[:, :1], gain

@@ -1,29 +1,24 @@
 """How large pictures became the small ones: a separable filter, fitted from the references."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vidssl.frames import pool
+from vidssl.frames import filter_along, pool
 
 # The filter reaches this many small pixels past its own on each side.
 REACH = 2
 SAMPLES = 6000
 
 
-def shrink(large: Tensor, taps: Tensor) -> Tensor:
-    """`taps` is (2, length): the vertical filter, then the horizontal one."""
-    scale = taps.shape[1] // (2 * REACH + 1)
-    pictures = F.pad(large, (REACH * scale,) * 4, mode="replicate")
-    # A sum of shifted slices is several times as fast as a strided convolution of three channels.
-    for axis, weights in zip((2, 3), taps, strict=True):
-        first, *others = pictures.unfold(axis, len(weights), scale).unbind(-1)
-        pictures = first * weights[0]
-        for shifted, weight in zip(others, weights[1:], strict=True):
-            pictures.addcmul_(shifted, weight)
-    return pictures
+def shrink(large: Tensor, taps: Sequence[Sequence[float]]) -> Tensor:
+    """`taps` is the vertical filter, then the horizontal one."""
+    down, across = taps
+    scale = len(down) // (2 * REACH + 1)
+    padded = F.pad(large, (REACH * scale,) * 4, mode="replicate")
+    return filter_along(filter_along(padded, -2, down, scale), -1, across, scale)
 
 
 def fit_taps(pairs: Iterable[tuple[Tensor, Tensor, Tensor]], scale: int) -> Tensor:

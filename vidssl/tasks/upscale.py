@@ -7,7 +7,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from vidssl.frames import box_blur, pool, power, resize, size_of, unpool, warp
+from vidssl.frames import box_blur, pool, power, quick_warp, resize, size_of, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.tasks.shrinking import fit_taps, shrink
 from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
@@ -35,6 +35,10 @@ class Upscale(Task):
         triples = ((self._regrade(pair), pair.source, pair.mask) for pair in islice(pairs, MOST_FITTED_REFERENCES))
         self.adopt({"taps": fit_taps(triples, self.brief.scale)})
 
+    def adopt(self, fitted: Mapping[str, Tensor]) -> None:
+        super().adopt(fitted)
+        self._taps = fitted["taps"].tolist()
+
     def _regrade(self, pair: Pair) -> Tensor:
         """The still with the video's colour and, from a few pixels up, its light."""
         scale = self.brief.scale
@@ -53,7 +57,7 @@ class Upscale(Task):
 
     def anchor(self, pair: Pair) -> Anchor:
         still = self._regrade(pair)
-        return Anchor(pair.source, still, pair.mask, shrink(still, self.fitted["taps"]))
+        return Anchor(pair.source, still, pair.mask, shrink(still, self._taps))
 
     def no_history(self, view: Tensor) -> History:
         grey = self.grey(view)
@@ -61,8 +65,8 @@ class Upscale(Task):
 
     def remember(self, history: History, origin: Tensor, view: Tensor, flow: Tensor) -> History:
         """A large grey picture, corrected by each small one in turn. As things move, each samples it anew."""
-        carried = warp(history.estimate, flow, "bicubic")
-        grey, carried_small = self.grey(view), shrink(carried, self.fitted["taps"])
+        carried = quick_warp(history.estimate, flow)
+        grey, carried_small = self.grey(view), shrink(carried, self._taps)
         mismatch = grey - carried_small
         kept = 1 / (1 + box_blur(mismatch.square(), 1) / FORGETTING)
         detail = carried.sub_(self._enlarge(carried_small))
@@ -85,7 +89,7 @@ class Upscale(Task):
                 cues.append(self.constant(0, 7))
                 continue
             carried = warp(guide.anchor.answer, guide.flow, "bicubic")
-            carried_small = shrink(carried, self.fitted["taps"])
+            carried_small = shrink(carried, self._taps)
             # Only what the small picture cannot hold is taken from the still.
             offsets.append(carried.sub_(self._enlarge(carried_small)).sub_(remembered))
             mismatch = resize(view - carried_small, self.coarse_size)
@@ -106,7 +110,7 @@ class Upscale(Task):
         return offset + self._enlarge(self.unexplained(moment.view, guess + offset))
 
     def unexplained(self, view: Tensor, answer: Tensor) -> Tensor:
-        return view - shrink(answer, self.fitted["taps"])
+        return view - shrink(answer, self._taps)
 
     def untouched(self, moment: Moment) -> Tensor:
         return self._enlarge(moment.view)
