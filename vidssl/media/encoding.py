@@ -158,6 +158,9 @@ class VideoEncoder:
         # x265 invents decoding times for clips shorter than its reordering.
         if self._chosen.codec.name == "hevc" and len(times) <= 3:
             return False
+        # FFmpeg reads reordered H.264 back from MXF with its times in decoding order.
+        if self._chosen.container.muxer == "mxf":
+            return False
         # Reordered frames are decoded early, and MPEG-TS has no times before 0: it would shift every track.
         return self._chosen.container.muxer != "mpegts" or times[0] >= times[min(2, len(times) - 1)] - times[0]
 
