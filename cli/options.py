@@ -85,8 +85,9 @@ writing = together(
         "--job-folder",
         type=PATH,
         metavar="DIR",
-        help="For the review page and other side files. Default: OUTPUT.vidssl",
+        help="For the review page and the work in progress. Default: OUTPUT.vidssl",
     ),
+    click.option("--keep-job", is_flag=True, help="Keep the work, so that a changed reference redoes only its shots."),
 )
 
 training = together(
@@ -98,4 +99,9 @@ training = together(
     click.option("--model", type=PATH, metavar="FILE", help="Train on from this model; with --steps 0, only render."),
     click.option("--save-model", type=PATH, metavar="FILE", help="Save the model here, as .safetensors."),
     device,
+)
+
+cluster = together(
+    click.option("--workers", type=int, metavar="N", help="Work in N processes, which take the GPUs in turn."),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, over a shared file system."),
 )

@@ -21,7 +21,7 @@ def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Com
     @click.command(task, help=f"{summary}\n\n{INPUT_HELP}")
     @options.together(options.source, options.refs, options.writing, *own)
     @click.option("--strength", default=1.0, metavar="0..2", help="0 restores nothing; 1 is the default.")
-    @options.together(options.training, options.shots, options.reading, options.as_json)
+    @options.together(options.training, options.cluster, options.shots, options.reading, options.as_json)
     def command(as_json: bool, **given: Any) -> None:
         read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)
         job = Job(task, read=read, write=write, **given)
@@ -41,6 +41,8 @@ def _show(result: Result, screen: "Screen") -> None:
         "Training": f"{counted(result.steps, 'step')} on {result.device}" if result.steps else "none",
         "Time": f"{duration(sum(result.seconds.values()))} ({stages})",
     }
+    if result.rendered < result.frames:
+        facts["Rendered"] = f"{counted(result.rendered, 'frame')}; the others were kept from an earlier run"
     if scores := [(each.psnr, each.frame) for each in result.references if each.psnr is not None]:
         facts["References"] = "reproduced to {:.1f} dB or better (the worst at frame {})".format(*min(scores))
     if result.model:

@@ -18,7 +18,8 @@ Outcome = TypeVar("Outcome", bound="DataclassInstance")
 
 def run(work: Callable[[Progress], Outcome], show: Callable[[Outcome, "Screen"], None], as_json: bool) -> None:
     """The outcome goes to standard output. When JSON goes there instead, people read it on standard error."""
-    from .memory import keep_freed_memory
+    from vidssl.jobs.memory import keep_freed_memory
+
     from .reporting import reporting
     from .screen import Screen
 

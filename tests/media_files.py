@@ -1,8 +1,12 @@
 """Small media files for tests, made and read with PyAV and OpenImageIO alone."""
 
 import os
+import shutil
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
@@ -10,7 +14,9 @@ import OpenImageIO as oiio
 
 from vidssl.media.options import ReadOptions, WriteOptions
 from vidssl.media.reading import open_source
+from vidssl.media.staging import staged
 from vidssl.media.writing import plan_output
+from vidssl.progress import Progress
 
 os.environ.setdefault("SVT_LOG", "0")
 SOUND_RATE = 48_000
@@ -163,8 +169,13 @@ def scanned(path, options=None, **keywords):
     return source
 
 
-def rewrite(source, output=None, *, change=None, scale=1, frames=None, colour=False, notices=None, **options):
-    """Send a file or a scanned source through vidssl's writer, each picture through `change`. Returns the output."""
+def rewrite(
+    source, output=None, *, change=None, scale=1, frames=None, colour=False, notices=None, cuts=None, **options
+):
+    """Send a file or a scanned source through vidssl's writer, each picture through `change`. Returns the output.
+
+    Segments begin at the pictures in `cuts`. By default there are two, so that every test crosses a join.
+    """
     source = scanned(source) if isinstance(source, os.PathLike) else source
     notice = ([] if notices is None else notices).append
     plan = plan_output(
@@ -173,8 +184,15 @@ def rewrite(source, output=None, *, change=None, scale=1, frames=None, colour=Fa
     size = source.size[0] * scale, source.size[1] * scale
     plan.check(size)
     wanted = frames or range(len(source))
-    with plan.open(size) as writer:
-        for picture in source.read(wanted.start, wanted.stop):
-            rgb = picture.rgb.repeat_interleave(scale, 1).repeat_interleave(scale, 2)
-            writer.write(replace(picture, rgb=change(rgb) if change else rgb))
+    edges = sorted({wanted.start, wanted.stop, *([wanted.start + len(wanted) // 4 * 2] if cuts is None else cuts)})
+    with TemporaryDirectory() as work, staged(plan.path.parent, options.get("overwrite", False)) as stage:
+        segments = [Path(work) / f"{start}" for start in edges[:-1]]
+        for folder, (start, stop) in zip(segments, pairwise(edges), strict=True):
+            folder.mkdir()
+            with plan.segment(range(start, stop), size, folder) as writer:
+                for picture in source.read(start, stop):
+                    rgb = picture.rgb.repeat_interleave(scale, 1).repeat_interleave(scale, 2)
+                    writer.write(replace(picture, rgb=change(rgb) if change else rgb))
+        for file in plan.join(segments, size, Path(work), Progress()):
+            shutil.move(file, stage)
     return plan.path

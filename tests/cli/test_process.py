@@ -29,6 +29,11 @@ def test_help_and_mistakes_import_nothing_slow(arguments):
     assert not imported & {"torch", "numpy", "av", "pydantic"}
 
 
+def test_dask_is_imported_only_for_a_cluster():
+    check = "import sys, vidssl.api; sys.exit('dask' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
 def test_a_legacy_console_gets_escapes():
     command = [sys.executable, "-m", "vidssl_cli", "inspect", "映画.mp4"]
     ran = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
@@ -37,16 +42,17 @@ def test_a_legacy_console_gets_escapes():
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_run_quietly_and_leaves_nothing(tmp_path, number):
+def test_a_signal_ends_the_run_quietly_and_leaves_only_its_job_folder(tmp_path, number):
     film, refs = lay_out_film(tmp_path)
-    before = sorted(tmp_path.rglob("*"))
+    before = list(tmp_path.iterdir())
     command = [sys.executable, "-m", "vidssl_cli", "colorize", film, "--refs", refs, "--steps", "2000"]
     # A shell's background jobs inherit an ignored SIGINT.
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     ) as process:
-        next(line for line in process.stderr if "frame_000012" in line)
+        next(line for line in process.stderr if "Preparing references" in line)
         process.send_signal(number)
         rest = process.stderr.read()
     assert process.returncode == 128 + number and rest.endswith("Stopped.\n") and "Traceback" not in rest
-    assert sorted(tmp_path.rglob("*")) == before
+    assert sorted(tmp_path.iterdir()) == sorted([*before, tmp_path / "film_colorized.mkv.vidssl"])
+    assert not list(tmp_path.glob("*.vidssl/work-*/scratch"))

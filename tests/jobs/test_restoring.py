@@ -7,24 +7,14 @@ import numpy as np
 import pytest
 import torch
 from footage_files import degrade, make_film, psnr, read_frames, shot, to_bytes
+from long_film import Record
 from media_files import decode, frame_times, load_image, make_image, make_video, plane_arrays, track_packets
 
-from vidssl.api import Job, Progress, VidsslError, WriteOptions, restore
+from vidssl.api import Job, VidsslError, WriteOptions, restore
 from vidssl.media.reading import open_source
 from vidssl.names import PRESETS, TASK_NAMES
 
 RED, BLUE = (0.2, -0.05, -0.1), (-0.15, 0, 0.25)
-
-
-class Record(Progress):
-    def __init__(self):
-        self.stages, self.notices = {}, []
-
-    def update(self, stage, done, total):
-        self.stages[stage] = done, total
-
-    def notice(self, message):
-        self.notices.append(message)
 
 
 def run(film, name="out", progress=None, **options):

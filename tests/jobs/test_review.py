@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+from collections import defaultdict
 from types import SimpleNamespace
 
 import imageio.v3 as imageio
@@ -14,6 +15,7 @@ from tiny_film import CUT, FRAMES, lay_out_film
 
 from vidssl.analysis.shots import Shot
 from vidssl.api import Job, Placement, restore
+from vidssl.jobs.notes import Notes, take_notes
 from vidssl.jobs.review import Review
 from vidssl.media.reading import open_source
 from vidssl.media.source import Picture
@@ -47,11 +49,13 @@ def made_up_page(film, doubts, size=(8, 8), placements=()):
     """The page for a film of these doubts, with a cut every hundred frames."""
     shots = [Shot(start, start + 100) for start in range(0, len(doubts), 100)]
     index = SimpleNamespace(shots=shots, shot_of=lambda picture: picture // 100)
-    review = Review(SimpleNamespace(source=open_source(film), index=index, references=placements), range(len(doubts)))
-    rgb = torch.zeros(3, size[1], size[0])
-    for picture, doubt in enumerate(doubts):
-        review.add(Rendered(Picture(picture, rgb), rgb, rgb, doubt, None))
-    return review.page(Job("colorize", film, film.parent), load_settings("draft", "colorize"), list(placements), {})
+    rgb, whole, notes = torch.zeros(3, size[1], size[0]), range(len(doubts)), Notes()
+    for start in whole[::1111]:
+        segment = whole[start : start + 1111]
+        results = (Rendered(Picture(picture, rgb), rgb, rgb, doubts[picture], None) for picture in segment)
+        notes.extend(Notes.model_validate_json(take_notes(results, segment, whole).model_dump_json()))
+    review = Review(open_source(film), index, whole, notes, defaultdict(str))
+    return review.page(Job("colorize", film, film.parent), load_settings("draft", "colorize"), list(placements), [])
 
 
 def test_the_page_holds_figures_and_hashes(result):
@@ -73,12 +77,13 @@ def test_the_contact_sheet_shows_grey_above_colour(result):
 def test_a_feature_gives_a_small_page_that_finds_its_worst_frames(tmp_path):
     film, refs = lay_out_film(tmp_path)
     doubts = [1e-4] * 130_000
-    doubts[77_777], doubts[77_778], doubts[129_999] = 1e-1, 5e-2, 1e-2
+    # The second is in the same stretch as the first, but in another segment.
+    doubts[77_777], doubts[77_769], doubts[129_999] = 1e-1, 5e-2, 1e-2
     placements = [Placement(refs / "frame_000003.png", frame, frame // 100, 1, 1) for frame in range(0, 130_000, 86)]
     page = made_up_page(film, doubts, placements=placements)
     assert len(page) < 2e6
     assert re.findall(r'data-frame="(\d+)"', page)[:2] == ["77777", "129999"]
-    assert figures_in(page)["expected_psnr"][77_776:77_779] == [40, 10, 13.01]
+    assert figures_in(page)["expected_psnr"][77_776:77_779] == [40, 10, 40]
 
 
 def test_a_name_that_is_not_text_still_gives_a_page(tmp_path):

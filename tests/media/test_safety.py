@@ -1,6 +1,5 @@
 import os
 import resource
-import shutil
 
 import av
 import numpy as np
@@ -105,13 +104,6 @@ def test_an_existing_output_is_replaced_only_when_told(clip, tmp_path):
     assert len(decode(rewrite(clip, output, overwrite=True))) == 6
 
 
-def test_a_file_that_appears_during_the_work_is_not_replaced(clip, tmp_path):
-    output = tmp_path / "b.mp4"
-    with pytest.raises(VidsslError, match="exists already"):
-        rewrite(clip, output, change=lambda rgb: output.write_text("mine") and rgb)
-    assert output.read_text() == "mine"
-
-
 def test_the_input_is_never_the_output(clip, tmp_path):
     (tmp_path / "link.mp4").symlink_to(clip)
     frames = rewrite(clip, tmp_path / "frames/%04d.png")
@@ -136,30 +128,22 @@ def test_mistakes_are_refused_before_the_scan(clip, tmp_path, name, options, mes
         plan_output(open_source(clip), tmp_path / name, WriteOptions(**options), label="new")
 
 
-def test_check_tries_the_encoder_and_the_disk(clip, tmp_path, monkeypatch):
+def test_check_tries_the_encoder(clip):
     with pytest.raises(VidsslError, match="cannot hold 64x48"):
         plan_output(scanned(clip), None, WriteOptions(codec="dnxhr"), label="new").check((64, 48))
-    usage = shutil.disk_usage(tmp_path)._replace(free=10)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    with pytest.raises(VidsslError, match="are free"):
-        plan_output(scanned(clip), None, WriteOptions(), label="new").check((64, 48))
 
 
-@pytest.mark.parametrize("name", ["deep/er/b.mp4", "deep/er/%04d.png"])
-@pytest.mark.parametrize("failure", [KeyboardInterrupt, None])
-def test_an_interrupted_or_short_output_leaves_nothing(clip, tmp_path, name, failure):
+@pytest.mark.parametrize("name", ["b.mp4", "%04d.png"])
+def test_a_short_segment_is_refused(clip, tmp_path, name):
     source = scanned(clip)
     plan = plan_output(source, tmp_path / name, WriteOptions(), label="new")
-    with pytest.raises(failure or RuntimeError), plan.open(source.size) as writer:
+    with pytest.raises(RuntimeError, match="never written"), plan.segment(range(6), source.size, tmp_path) as writer:
         for picture in source.read(0, 5):
             writer.write(picture)
-        if failure:
-            raise failure
-    assert listing(tmp_path) == ["a.mp4"]
 
 
 @pytest.mark.parametrize("name", ["b.mkv", "%d.png", "%d.dpx", "%d.tif", "%d.exr"])
-def test_a_disk_that_fills_leaves_nothing(tmp_path, name):
+def test_a_disk_that_fills_is_noticed(tmp_path, name):
     source = scanned(make_video(tmp_path / "a.mkv", drifting_pictures(3, (128, 96)), "ffv1"))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))

@@ -3,14 +3,15 @@ from dataclasses import astuple, replace
 
 import pytest
 import torch
+from safetensors.torch import save
 
 from vidssl.errors import VidsslError
 from vidssl.networks import models
-from vidssl.networks.models import Model, model_to_bytes, read_model, shipped_weights
+from vidssl.networks.models import Model, Portraits, model_to_bytes, read_model, shipped_weights
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.denoise import Denoise
 
-MODEL = Model("denoise", 1, {"steps": 3}, shipped_weights("denoise"), {"noise": torch.tensor(0.5)})
+MODEL = Model("denoise", 1, {"steps": 3}, [shipped_weights("denoise")], {"noise": torch.tensor(0.5)})
 
 
 def read(tmp_path, content):
@@ -21,7 +22,24 @@ def read(tmp_path, content):
 def test_a_model_comes_back_whole(tmp_path):
     model = read(tmp_path, model_to_bytes(MODEL))
     assert (model.scale, model.settings) == (1, {"steps": 3})
-    torch.testing.assert_close((model.weights, model.fitted), (MODEL.weights, MODEL.fitted), atol=0, rtol=0)
+    torch.testing.assert_close((model.networks, model.fitted), (MODEL.networks, MODEL.fitted), atol=0, rtol=0)
+
+
+def test_a_model_of_format_1_opens_whole(tmp_path):
+    tensors = {f"weights/{name}": value for name, value in MODEL.networks[0].items()} | {
+        "fitted/noise": torch.tensor(0.5)
+    }
+    header = '{"format": 1, "task": "denoise", "scale": 1, "settings": {"steps": 3}}'
+    assert model_to_bytes(read(tmp_path, save(tensors, {"vidssl": header}))) == model_to_bytes(MODEL)
+
+
+def test_a_shot_gets_the_network_of_the_one_most_like_it(tmp_path):
+    networks = [{name: value + number for name, value in MODEL.networks[0].items()} for number in range(3)]
+    portraits = Portraits(torch.eye(2)[[0, 1, 1]], torch.tensor([0, 10, 20]), torch.tensor([2, 0, 1]))
+    model = read(tmp_path, model_to_bytes(replace(MODEL, networks=networks, portraits=portraits)))
+    torch.testing.assert_close(model.networks, networks, atol=0, rtol=0)
+    asked = [((0.8, 0.6), 20), ((0.0, 1.0), 10), ((0.0, 1.0), 20)]
+    assert [model.network_for(torch.tensor(tones), start) for tones, start in asked] == [2, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +47,7 @@ def test_a_model_comes_back_whole(tmp_path):
     [
         (lambda: pickle.dumps({}), "not a whole vidssl model"),
         (lambda: model_to_bytes(MODEL)[:-100], "not a whole vidssl model"),
-        (lambda: model_to_bytes(replace(MODEL, weights=shipped_weights("upscale"))), "not a whole vidssl model"),
+        (lambda: model_to_bytes(replace(MODEL, networks=[shipped_weights("upscale")])), "not a whole vidssl model"),
         (lambda: model_to_bytes(replace(MODEL, task="upscale")), "a model for upscale"),
     ],
 )
@@ -48,7 +66,7 @@ def test_the_layouts_are_those_that_format_1_models_were_trained_on():
 
 def test_a_newer_format_is_named(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(models, "MODEL_FORMAT", 2)
+        patch.setattr(models, "MODEL_FORMAT", 99)
         content = model_to_bytes(MODEL)
-    with pytest.raises(VidsslError, match="format 2"):
+    with pytest.raises(VidsslError, match="format 99"):
         read(tmp_path, content)

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from footage_files import CPU, make_film, shot
+from long_film import StopAt, Stopped
 
 from vidssl.networks.models import build_network
 from vidssl.progress import Progress
@@ -10,19 +11,6 @@ from vidssl.training.checkpoints import Checkpoint
 from vidssl.training.loop import train
 
 STEPS = 12
-
-
-class Stopped(Exception):
-    pass
-
-
-class StopAfter(Progress):
-    def __init__(self, steps):
-        self.steps = steps
-
-    def update(self, stage, done, total):
-        if stage == "Training" and done == self.steps:
-            raise Stopped
 
 
 @pytest.mark.parametrize("task", ["colorize", "denoise"])
@@ -41,7 +29,7 @@ def test_training_that_is_stopped_again_and_again_ends_the_same(tmp_path, monkey
     # In the warm-up, and among the first and the second pseudo-labels. Each stop loses one step.
     for steps, reached in ((3, 2), (5, 6), (5, 10)):
         with pytest.raises(Stopped):
-            trained(StopAfter(steps), checkpoint)
+            trained(StopAt("Training", steps), checkpoint)
         assert checkpoint.load()["step"] == reached
     (weights, curves), (expected_weights, expected_curves) = trained(Progress(), checkpoint), trained(Progress())
     torch.testing.assert_close(weights, expected_weights, atol=0, rtol=0)

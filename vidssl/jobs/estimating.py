@@ -10,12 +10,13 @@ import torch
 
 from vidssl.analysis.looks import size_within
 from vidssl.frames import Size
+from vidssl.jobs.disk import index_bytes, reference_bytes, track_bytes
 from vidssl.jobs.excerpt import excerpt_footage
-from vidssl.jobs.folder import scratch_bytes
+from vidssl.jobs.grouping import group_shots
 from vidssl.jobs.surveying import Survey
 from vidssl.media.options import WriteOptions
 from vidssl.media.sequence import SequenceSource
-from vidssl.media.writing import plan_output
+from vidssl.media.writing import OutputPlan, plan_output
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.models import build_network
 from vidssl.rendering.renderer import Finish, Renderer
@@ -60,8 +61,13 @@ def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, d
         per_picture = (
             _seconds_per_picture(footage, net, settings) * math.prod(source.size) / math.prod(trial.brief.size)
         )
-    steps = settings.steps_for(len(source) // source.pictures_per_frame)
-    training = steps * per_step + _teaching_in_pictures(whole, settings, steps) * per_picture
+    groups = group_shots(source, survey.index, range(len(survey.index.shots)), {}, settings)
+    lessons = [settings.steps_for(round(group.frames)) for group in groups]
+    steps = sum(lessons)
+    training = steps * per_step + sum(_teaching_in_pictures(whole, settings, each) for each in lessons) * per_picture
+    output, in_hand = _output(survey, whole), round(max(group.frames for group in groups)) * source.pictures_per_frame
+    output_bytes = output.estimated_bytes(whole.answer_size)
+    groundwork = index_bytes(len(source)) + len(survey.references) * reference_bytes(source.size, scale)
     rendering = int((~survey.index.repeats).sum()) * per_picture
     return Estimate(
         task=kind.name,
@@ -70,8 +76,8 @@ def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, d
         training_seconds=round(training, 1),
         rendering_seconds=round(rendering, 1),
         seconds=round(survey.seconds + training + rendering, 1),
-        output_bytes=_output_bytes(survey, whole),
-        scratch_bytes=_index_bytes(survey) + scratch_bytes(whole, len(survey.references), len(source)),
+        output_bytes=output_bytes,
+        scratch_bytes=groundwork + track_bytes(whole, in_hand) + output_bytes * output.joins_segments,
     )
 
 
@@ -103,12 +109,7 @@ def _teaching_in_pictures(task: Task, settings: Settings, steps: int) -> float:
     return max(pictures, 12) * (1 + task.reach / 4 + settings.flips(settings.pseudo.flips) / 2) if steps else 0
 
 
-def _output_bytes(survey: Survey, task: Task) -> int:
+def _output(survey: Survey, task: Task) -> OutputPlan:
     """Planned into the scratch folder, where no name is taken, and in MKV, which holds every codec."""
     path = survey.work / ("frames" if isinstance(survey.source, SequenceSource) else "film.mkv")
-    plan = plan_output(survey.source, path, WriteOptions(drop_tracks=True), label=task.label, colour=task.adds_colour)
-    return plan.estimated_bytes(task.answer_size)
-
-
-def _index_bytes(survey: Survey) -> int:
-    return sum(file.stat().st_size for file in survey.work.iterdir() if file.is_file())
+    return plan_output(survey.source, path, WriteOptions(drop_tracks=True), label=task.label, colour=task.adds_colour)

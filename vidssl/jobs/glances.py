@@ -1,5 +1,6 @@
 """Rendered pictures beside their sources, small enough to show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -41,14 +42,14 @@ def take_glance(result: Rendered) -> Glance:
     return Glance(result.source.index, result.doubt, whole, detail)
 
 
-def contact_sheet(renderer: Renderer, pictures: range) -> bytes:
-    """A JPEG of a few pictures from all over the range: before above, after below."""
+def contact_sheet(renderer: Renderer, pictures: Sequence[int]) -> bytes:
+    """A JPEG of a few pictures from all over those given: before above, after below."""
     footage, columns = renderer.footage, []
     labelled = {reference.picture for reference in footage.references}
     size = _fitted(renderer.finish.size, SHEET_BOX)
     spread = spread_over(pictures, SHEET_PICTURES)
     # A reference's own picture comes out well in the worst of runs.
-    for picture in sorted({max(each - 1, 0) if each in labelled else each for each in spread}):
+    for picture in sorted({each - 1 if each in labelled and each - 1 in pictures else each for each in spread}):
         result = renderer.restore(next(footage.moments(footage.index.shot_of(picture), [picture])))
         column = np.concatenate([_pixels(result.source.rgb, size), _pixels(result.rgb, size)])
         column = np.pad(column, ((22, 2), (2, 2), (0, 0)))
@@ -58,7 +59,7 @@ def contact_sheet(renderer: Renderer, pictures: range) -> bytes:
     return encode_jpeg(np.concatenate(columns, 1))
 
 
-def spread_over(pictures: range, count: int) -> set[int]:
+def spread_over(pictures: Sequence[int], count: int) -> set[int]:
     return {pictures[(2 * part + 1) * len(pictures) // (2 * count)] for part in range(count)}
 
 

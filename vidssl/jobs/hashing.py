@@ -1,43 +1,38 @@
-"""Fingerprints of a run's inputs."""
+"""Fingerprints, by which work is known to belong to the same inputs."""
 
 import hashlib
-import weakref
-from collections.abc import Iterable, Mapping, Sequence
+import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 CHUNK_BYTES = 2**22
 
 
+def digest(*values: object) -> str:
+    """Of plain values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
 def sha256(files: Iterable[Path], abandoned: Event | None = None) -> str:
-    """Of the files joined end to end. One that has gone must not cost a finished render its page."""
-    digest = hashlib.sha256()
+    """Of the files joined end to end. One that cannot be read is left for its reader to complain of."""
+    hashed = hashlib.sha256()
     try:
         for file in files:
             with file.open("rb") as stream:
                 while chunk := stream.read(CHUNK_BYTES):
                     if abandoned and abandoned.is_set():
                         return "not read"
-                    digest.update(chunk)
+                    hashed.update(chunk)
     except OSError as error:
         return f"not read ({error.strerror})"
-    return digest.hexdigest()
+    return hashed.hexdigest()
 
 
-class BackgroundHashes:
-    """Reads while other work goes on, and gives up once nobody holds it."""
-
-    def __init__(self, inputs: Mapping[Path, Sequence[Path]]) -> None:
-        hashes: dict[Path, str] = {}
-        abandoned = Event()
-        weakref.finalize(self, abandoned.set)
-
-        def work() -> None:
-            hashes.update({name: sha256(files, abandoned) for name, files in inputs.items()})
-
-        self._hashes, self._thread = hashes, Thread(target=work, name="vidssl-hash", daemon=True)
-        self._thread.start()
-
-    def wait(self) -> dict[Path, str]:
-        self._thread.join()
-        return self._hashes
+def stamp(file: Path) -> str | None:
+    """Knows a file that vidssl wrote, without reading it, wherever it has been moved. None if there is none."""
+    if not os.path.lexists(file):
+        return None
+    status = file.lstat()
+    return digest(file.name, status.st_size, status.st_mtime_ns)

@@ -36,6 +36,13 @@ class Job:
     size: tuple[int, int] | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
     write: WriteOptions = field(default_factory=WriteOptions)
+    keep_job: bool = False
+    workers: int | None = None
+    scheduler: str | None = None
+
+    @property
+    def uses_cluster(self) -> bool:
+        return bool(self.workers or self.scheduler)
 
     def __post_init__(self) -> None:
         faults = {
@@ -50,6 +57,10 @@ class Job:
                 self.scale is not None and not 2 <= self.scale <= LARGEST_SCALE
             ),
             "--scale and --size both set the size. Give one of them.": bool(self.scale and self.size),
+            f"--workers cannot be {self.workers}. Give 1 or more.": self.workers is not None and self.workers < 1,
+            "--workers starts a cluster and --scheduler joins one. Give one of them.": (
+                bool(self.workers and self.scheduler)
+            ),
             "--frames runs backwards. Give the first frame, then the last.": (
                 self.frames is not None and self.frames[0] > self.frames[1]
             ),
@@ -72,3 +83,5 @@ class Result:
     """For each stage."""
     model: Path | None
     review: Path
+    rendered: int
+    """The frames that this run rendered. The others were left by an earlier one."""

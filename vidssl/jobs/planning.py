@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from vidssl.jobs.folder import JobFolder
 from vidssl.jobs.job import Job
 from vidssl.media.numbering import Pattern
 from vidssl.media.reading import open_source
-from vidssl.media.source import Source
+from vidssl.media.source import Notice, Source
 from vidssl.media.staging import require_writable
 from vidssl.media.stills import list_stills
 from vidssl.media.writing import OutputPlan, plan_output
@@ -46,29 +47,52 @@ def plan_job(job: Job, progress: Progress) -> Plan:
             raise VidsslError(f"--{option.replace('_', '-')} means nothing to {task.name}. Leave it out.")
     overrides = {"net": job.net, "method": job.method, "steps": job.steps, "seed": job.seed}
     settings = load_settings(job.preset, task.name, overrides)
-    device = choose_device(job.device)
-    source = open_source(Path(job.input), job.read, deinterlace=task.enlarges, notice=progress.notice)
+    device = _own_device(job)
+    source, output = open_media(job, progress.notice)
+    folder = JobFolder(output.path, job.job_folder)
     if job.refs and not list_stills(Path(job.refs)):
         raise VidsslError(f"There are no references in {job.refs}. `vidssl suggest` exports frames to make them from.")
     model = read_model(Path(job.model), task.name, task.layout) if job.model else None
     scale = _scale(job, source, model) if task.enlarges else 1
-    pictures = job.frames and range(source.picture_index(job.frames[0]), source.picture_index(job.frames[1] + 1))
-    output = plan_output(
+    if job.refs and output.path.parent.resolve() == Path(job.refs).resolve() and Pattern.parse(output.path):
+        raise VidsslError(f"The output frames would lie among the references in {job.refs}. Choose another -o.")
+    if job.save_model:
+        _require_room_for_model(Path(job.save_model), job.write.overwrite or not folder.foreign([Path(job.save_model)]))
+    if not job.refs:
+        progress.notice("Without --refs the model renders unguided: it has only what it learnt in training.")
+    return Plan(task, settings, device, source, _pictures(job, source), scale, model, output, folder)
+
+
+def open_media(job: Job, notice: Notice) -> tuple[Source, OutputPlan]:
+    task = TASKS[job.task]
+    source = open_source(Path(job.input), job.read, deinterlace=task.enlarges, notice=notice)
+    return source, plan_output(
         source,
         Path(job.output) if job.output else None,
         job.write,
         label=task.label,
-        frames=pictures,
+        frames=_pictures(job, source),
         colour=task.adds_colour,
-        notice=progress.notice,
+        notice=notice,
+        foreign=lambda output, files: JobFolder(output, job.job_folder).foreign(files),
     )
-    if job.refs and output.path.parent.resolve() == Path(job.refs).resolve() and Pattern.parse(output.path):
-        raise VidsslError(f"The output frames would lie among the references in {job.refs}. Choose another -o.")
-    if job.save_model:
-        _require_room_for_model(Path(job.save_model), job.write.overwrite)
-    if not job.refs:
-        progress.notice("Without --refs the model renders unguided: it has only what it learnt in training.")
-    return Plan(task, settings, device, source, pictures, scale, model, output, JobFolder(output.path, job.job_folder))
+
+
+def _pictures(job: Job, source: Source) -> range | None:
+    return job.frames and range(source.picture_index(job.frames[0]), source.picture_index(job.frames[1] + 1))
+
+
+def _own_device(job: Job) -> torch.device:
+    """With a cluster, --device is the workers'. The machine that starts the run may have none."""
+    if not job.uses_cluster:
+        return choose_device(job.device)
+    if not all(map(find_spec, ["distributed", "cryptography"] if job.workers else ["distributed"])):
+        raise VidsslError(
+            "--workers and --scheduler need Dask. Install vidssl with its extra: pip install '.[cluster]'."
+        )
+    if job.workers:
+        choose_device(job.device)
+    return torch.device("cpu")
 
 
 def _scale(job: Job, source: Source, model: Model | None) -> int | None:

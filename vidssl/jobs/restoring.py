@@ -1,146 +1,231 @@
-"""One run, from the checks to the finished file."""
+"""One run, from the checks to the finished file. Whatever an earlier run left on the shelf is not done again."""
 
+import shutil
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-import torch
-
-from vidssl.analysis.index import index_source
-from vidssl.analysis.placing import Reference, place_references
-from vidssl.frames import Size
-from vidssl.jobs.folder import scratch_bytes, write_whole
-from vidssl.jobs.glances import contact_sheet
+from vidssl.errors import VidsslError
+from vidssl.jobs.course import Lesson, Planner, course_to_model
+from vidssl.jobs.crew import Crew, Tally
+from vidssl.jobs.disk import require_room_to_render, track_bytes
+from vidssl.jobs.folder import CLAIMS
+from vidssl.jobs.groundwork import film_hash, indexed, placed
 from vidssl.jobs.job import Job, Result
+from vidssl.jobs.notes import Notes
 from vidssl.jobs.placements import describe_placements
 from vidssl.jobs.planning import Plan, plan_job
+from vidssl.jobs.request import Request
 from vidssl.jobs.review import Review
-from vidssl.media.stills import list_stills
-from vidssl.networks.guided import GuidedNet
-from vidssl.networks.models import Model, build_network, model_to_bytes, shipped_weights
-from vidssl.progress import Progress, tracked
-from vidssl.rendering.renderer import Finish, Renderer
-from vidssl.tasks.footage import Footage, load_pair
-from vidssl.tasks.task import Brief, Task
-from vidssl.training.curves import Curves
-from vidssl.training.loop import train
+from vidssl.jobs.saving import save_model
+from vidssl.jobs.segments import Segment, is_rendered, plan_segments, shots_in
+from vidssl.jobs.workshop import CHECKPOINTS, NOTES, Briefing, Workshop, software
+from vidssl.media.staging import writing_errors
+from vidssl.progress import Placement, Progress
+from vidssl.rendering.renderer import Finish
+from vidssl.tasks.footage import Footage
+from vidssl.tasks.task import Brief
 
 
 def restore(job: Job, progress: Progress | None = None) -> Result:
     """Train on the job's footage and write the restored film. Mistakes raise `VidsslError`, before any training."""
     progress = progress or Progress()
     plan = plan_job(job, progress)
-    with plan.folder.scratch() as work, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(plan.settings.seed)
-        return _Run(job, plan, progress).run(work)
+    with plan.folder.held() as scratch:
+        with _crew(job, scratch, progress) as crew:
+            result = _Run(job, plan, progress, scratch).finish(crew)
+        if job.keep_job:
+            plan.folder.shelf.remove(CLAIMS)
+        else:
+            plan.folder.drop_work()
+    return result
+
+
+def _crew(job: Job, scratch: Path, progress: Progress) -> AbstractContextManager[Crew]:
+    if not job.uses_cluster:
+        return nullcontext(Crew())
+    from vidssl.jobs.cluster import cluster_crew
+
+    return cluster_crew(job, scratch, progress)
 
 
 class _Run:
-    def __init__(self, job: Job, plan: Plan, progress: Progress) -> None:
-        self.job, self.plan, self.progress = job, plan, progress
-        self.seconds: dict[str, float] = {}
+    """Making one does the groundwork and plans the rest."""
 
-    def run(self, work: Path) -> Result:
-        job, plan, source = self.job, self.plan, self.plan.source
+    def __init__(self, job: Job, plan: Plan, progress: Progress, scratch: Path) -> None:
+        self.job, self.plan, self.progress, self.shelf = job, plan, progress, plan.folder.shelf
+        self.seconds: dict[str, float] = {}
+        source, folder, output = plan.source, plan.folder, plan.output
+        self.store = folder.work / "segments" if output.joins_segments else folder.stage(output.path.parent)
+        self.shelf.sweep(self.store)
         with self._timed("index"):
-            index = index_source(source, work, self.progress, Path(job.shots) if job.shots else None)
+            self.film = indexed(source, Path(job.shots) if job.shots else None, folder, progress)
         with self._timed("place"):
-            references = []
-            if job.refs:
-                expected = plan.task(Brief(plan.device, source.size, plan.scale or 2))
-                plan.folder.require_room(scratch_bytes(expected, len(list_stills(Path(job.refs))), len(source)))
-                references = place_references(
-                    Path(job.refs), source, index, work, self.progress, scale=plan.scale, space=job.read.ref_space
-                )
-            placements = describe_placements(references, source, index, self.progress)
-            task = self._fitted_task(references)
-        size: Size = job.size or (source.size[0] * task.brief.scale, source.size[1] * task.brief.scale)
-        plan.output.check(size)
-        footage = Footage(source, index, references, task, work)
-        finish = Finish(size, job.strength, job.grain, plan.settings.flips(plan.settings.render_flips))
-        pictures = plan.pictures or range(len(source))
-        studied = footage.whole_shots(pictures)
-        steps = plan.settings.steps_for(len(studied) // source.pictures_per_frame) if references else 0
+            self.placed = placed(Path(job.refs), source, self.film, plan.scale, folder, progress) if job.refs else []
+            references = [each.reference for each in self.placed]
+            self.placements = describe_placements(references, source, self.film.index, progress)
+            brief = self._brief()
+            task = plan.task(brief)
+            self.size = job.size or (source.size[0] * brief.scale, source.size[1] * brief.scale)
+            output.check(self.size)
+            request = Request(job, plan.settings, self.film.sha256, [each.identity for each in self.placed])
+            basis = request.training_basis(self.film.name, brief.scale, brief.luma_weights)
+            self.planner = Planner(plan, basis, self.placed)
+            self.planner.fit(task)
+        footage = Footage(source, self.film.index, references, task, scratch)
+        self.pictures, course = plan.pictures or range(len(source)), self.planner.course
+        self.lessons = self.planner.lessons(footage, shots_in(self.film.index, self.pictures))
+        self.segments = plan_segments(footage, self.pictures, course, request.rendering_basis(basis, output.recipe))
+        briefing = Briefing(
+            job=_portable(job, plan),
+            settings=plan.settings,
+            brief=brief,
+            finish=Finish(self.size, job.strength, job.grain, plan.settings.flips(plan.settings.render_flips)),
+            pictures=self.pictures,
+            index=self.film.name,
+            references={each.reference.file: each.name for each in self.placed},
+            fit=course.fit,
+            first_look=self.lessons[0].name if self.lessons else None,
+            store=self.store.absolute(),
+            scratch=scratch.absolute(),
+            software=software(output),
+        )
+        self.workshop = Workshop(briefing, source, self.film.index, references, task, output)
+        if changed := request.record(self.shelf):
+            progress.notice(f"Changed since the last run: {', '.join(changed)}. What depends on that is done again.")
+
+    def finish(self, crew: Crew) -> Result:
+        job, plan, shelf = self.job, self.plan, self.shelf
+        lessons = [lesson for lesson in self.lessons if not shelf.get(lesson.name)]
+        segments = [each for each in self.segments if not is_rendered(each, shelf, self.store, plan.output.path.parent)]
+        self._make_ready(lessons, segments)
+        # Saved any sooner, it would be another model that a resumed run begins from.
+        replaces_own = job.model and job.save_model and Path(job.model).resolve() == Path(job.save_model).resolve()
         with self._timed("train"):
-            net, curves = self._trained(footage, studied, finish, steps)
-            model = self._save(net, task, steps)
-        review = Review(footage, pictures)
-        with (
-            self._timed("render"),
-            plan.output.open(size) as writer,
-            closing(Renderer(footage, net, finish).render(pictures)) as results,
-        ):
-            for result in tracked(results, self.progress, "Rendering", len(pictures)):
-                writer.write(replace(result.source, rgb=result.rgb))
-                review.add(result)
-        placements = [
-            replace(placement, psnr=review.psnr_at(reference.picture))
-            for placement, reference in zip(placements, references, strict=True)
-        ]
+            crew.do(self.workshop, lessons, Tally(self.progress, "Training", lessons))
+            if job.keep_job:
+                self.planner.keep()
+            model = None if replaces_own else self._save()
+        with self._timed("render"):
+            crew.do(self.workshop, segments, Tally(self.progress, "Rendering", segments))
+            self._require_same_film(segments)
+            self._publish()
         with self._timed("review"):
-            page = plan.folder.write("review.html", review.page(job, plan.settings, placements, curves).encode())
-        frames = len(pictures) // source.pictures_per_output_frame
+            placements, page = self._review()
+        model = self._save() if replaces_own else model
+        if job.keep_job and plan.pictures is None:
+            self._drop_outdated()
+        step = plan.source.pictures_per_output_frame
         return Result(
-            plan.output.path,
-            frames,
-            size,
-            len(index.shots),
-            placements,
-            steps,
-            str(plan.device),
-            self.seconds,
-            model,
-            page,
+            output=plan.output.path,
+            frames=len(self.pictures) // step,
+            size=self.size,
+            shots=len(self.film.index.shots),
+            references=placements,
+            steps=sum(lesson.steps for lesson in self.lessons),
+            device=", ".join(sorted(crew.devices)) or str(plan.device),
+            seconds=self.seconds,
+            model=model,
+            review=page,
+            rendered=sum(len(segment.pictures) for segment in segments) // step,
         )
 
-    def _fitted_task(self, references: list[Reference]) -> Task:
-        plan = self.plan
-        scale = references[0].scale if references else plan.scale
+    def _brief(self) -> Brief:
+        plan, source = self.plan, self.plan.source
+        scale = self.placed[0].reference.scale if self.placed else plan.scale
         assert scale is not None
-        keeps_luma_plane = plan.source.luma_weights is not None
-        weights = plan.output.luma_weights if keeps_luma_plane else None
-        unbounded = plan.source.storage.space != "display"
-        task = plan.task(Brief(plan.device, plan.source.size, scale, weights, self.job.keep_exposure, unbounded))
-        if references:
-            task.fit(load_pair(reference, task) for reference in references)
-        else:
-            assert plan.model is not None
-            task.adopt(plan.model.fitted)
-        return task
+        weights = plan.output.luma_weights if source.luma_weights is not None else None
+        return Brief(
+            plan.device, source.size, scale, weights, self.job.keep_exposure, source.storage.space != "display"
+        )
 
-    def _trained(self, footage: Footage, studied: range, finish: Finish, steps: int) -> tuple[GuidedNet, Curves]:
-        plan = self.plan
-        weights = plan.model.weights if plan.model else None
-        if weights is None and plan.settings.warm_start:
-            weights = shipped_weights(plan.task.name)
-        net = build_network(plan.task.layout, weights, plan.device)
-        if not steps:
-            return net, {}
-
-        def show(warm: GuidedNet) -> None:
-            sheet = plan.folder.write(
-                "contact-sheet.jpg", contact_sheet(Renderer(footage, warm, replace(finish, flips=1)), studied)
+    def _make_ready(self, lessons: Sequence[Lesson], segments: Sequence[Segment]) -> None:
+        """For the work that is left."""
+        plan, lengths = self.plan, [shot.stop - shot.start for shot in self.film.index.shots]
+        for segment in segments:
+            self.shelf.remove(segment.name)
+        if len(segments) < len(self.segments):
+            self.shelf.sweep(self.store)
+            self.progress.notice(
+                f"{len(self.segments) - len(segments)} of {len(self.segments)} segments are rendered already."
             )
-            self.progress.notice(f"A first look, while training goes on: {sheet}")
+        in_hand = max([*lengths, *(sum(lengths[shot] for shot in lesson.shots) for lesson in lessons)])
+        tracks = min(
+            track_bytes(self.workshop.task, in_hand) * (self.job.workers or 1),
+            track_bytes(self.workshop.task, sum(lengths)),
+        )
+        share = sum(len(segment.pictures) for segment in segments) / len(self.pictures)
+        require_room_to_render(plan.output, self.size, share, plan.folder.path, tracks)
+        plan.folder.worth_keeping = True
 
-        return train(net, footage, studied, plan.settings, steps, self.progress, show)
-
-    def _save(self, net: GuidedNet, task: Task, steps: int) -> Path | None:
-        """Before the render, so that its failure loses no training. Unasked, the model goes in the job folder."""
-        job = self.job
-        if not (steps or job.save_model):
+    def _save(self) -> Path | None:
+        course = self.planner.course
+        if not (course.steps or self.job.save_model):
             return None
-        settings = self.plan.settings.model_dump() | {"steps": steps}
-        content = model_to_bytes(Model(task.name, task.brief.scale, settings, net.state_dict(), task.fitted))
-        if not job.save_model:
-            return self.plan.folder.write_new("model", ".safetensors", content)
-        write_whole(Path(job.save_model), content, job.write.overwrite)
-        return Path(job.save_model)
+        model = course_to_model(
+            course, self.shelf, self.film.index, self.workshop.task, self.plan.settings.model_dump()
+        )
+        return save_model(model, self.job, self.plan.folder)
+
+    def _require_same_film(self, rendered: Sequence[Segment]) -> None:
+        if film_hash(self.plan.source, self.shelf) != self.film.sha256:
+            for name in [each.name for each in self.lessons] + [each.name for each in rendered]:
+                self.shelf.remove(name)
+            raise VidsslError(f"{self.plan.source.path} has changed during the run. Run again once it is complete.")
+
+    def _publish(self) -> None:
+        folder, output = self.plan.folder, self.plan.output
+        stage = folder.stage(output.path.parent)
+        with writing_errors(output.path.parent):
+            stage.mkdir(parents=True, exist_ok=True)
+        parts = [self.store / self.shelf[segment.name].folder.name for segment in self.segments]
+        folder.publish(
+            output.join(parts, self.size, stage, self.progress), output.path.parent, self.job.write.overwrite
+        )
+        if not output.joins_segments:
+            for part in parts:
+                shutil.rmtree(part, ignore_errors=True)
+
+    def _review(self) -> tuple[list[Placement], Path]:
+        plan, notes = self.plan, Notes()
+        for segment in self.segments:
+            notes.extend(Notes.model_validate_json((self.shelf[segment.name].folder / NOTES).read_bytes()))
+        hashes = {plan.source.path: self.film.sha256} | {each.reference.file: each.sha256 for each in self.placed}
+        review = Review(plan.source, self.film.index, self.pictures, notes, hashes)
+        placements = [
+            replace(placement, psnr=review.psnr_at(each.reference.picture))
+            for placement, each in zip(self.placements, self.placed, strict=True)
+        ]
+        trainings = (self.shelf[name].facts for name in self.planner.course.networks)
+        return placements, plan.folder.write(
+            "review.html", review.page(self.job, plan.settings, placements, trainings).encode()
+        )
+
+    def _drop_outdated(self) -> None:
+        """Only after a whole film has succeeded: a mistyped option or a look at a few frames must cost no work."""
+        course = self.planner.course
+        used = {self.film.name, self.planner.name, course.fit, *course.networks}
+        used |= {each.name for each in self.placed} | {each.name for each in self.segments}
+        for kind in ("index", "reference", "course", "fit", "network", "segment"):
+            for name in set(self.shelf.names(kind)) - used:
+                self.shelf.remove(name)
+        self.shelf.sweep(self.store)
+        shutil.rmtree(self.plan.folder.work / CHECKPOINTS, ignore_errors=True)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
         self.seconds[stage] = round(time.perf_counter() - start, 2)
+
+
+def _portable(job: Job, plan: Plan) -> Job:
+    """For a process with another working folder."""
+    return replace(
+        job,
+        input=Path(job.input).absolute(),
+        output=plan.output.path.absolute(),
+        job_folder=plan.folder.path.absolute(),
+    )

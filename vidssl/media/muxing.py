@@ -3,8 +3,10 @@
 import io
 import math
 from collections import Counter
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import torch
@@ -14,7 +16,6 @@ from vidssl.media.copying import TrackCopier, lasting_tags
 from vidssl.media.demuxing import local_url, main_video, open_container
 from vidssl.media.encoding import VideoEncoder, VideoFormat
 from vidssl.media.matroska_aspect import set_display_aspect
-from vidssl.media.pixel_layout import Planes
 from vidssl.media.timeline import Timeline
 from vidssl.media.tracks import codec_name
 from vidssl.media.video import VideoSource
@@ -27,7 +28,7 @@ _TAGS_OF_ITUNES = frozenset(
 
 
 class VideoFile:
-    """A context manager. Call `add` for each frame, then `finish`."""
+    """A context manager. Call `add` for each packet, then `finish`. Its own encoder gives the track's header."""
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class VideoFile:
                 container_options=self._muxer_options(original),
             )
             stack.callback(self._abandon)
-            self._encoder = VideoEncoder(chosen, size, timeline, self._output, original)
+            self.encoder = VideoEncoder(chosen, size, timeline, self._output, original)
             if original is not None:
                 self._copier = TrackCopier(original, self._output, chosen.container, timeline)
                 for index in tracks:
@@ -67,21 +68,20 @@ class VideoFile:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def add(self, planes: Planes | None) -> None:
-        for packet in self._encoder.encode(planes):
-            if self._copier is not None:
-                self._copier.copy_until((packet.dts or 0) * self._timeline.time_base)
-            self._output.mux(packet)
+    def add(self, packet: "av.Packet[Any]") -> None:
+        if self._copier is not None:
+            self._copier.copy_until((packet.dts or 0) * self._timeline.time_base)
+        packet.stream = self.encoder.stream
+        self._output.mux(packet)
 
     def finish(self) -> None:
         """Complete the file and read it back. Raises ValueError if it does not hold what went in."""
-        self.add(None)
         if self._copier is not None:
             self._copier.copy_until(None)
         self._output.close()
         if self._chosen.container.muxer == "matroska" and self._chosen.codec.bare:
             with self._target.open("r+b") if isinstance(self._target, Path) else nullcontext(self._target) as file:
-                set_display_aspect(file, self._encoder.display_aspect)
+                set_display_aspect(file, self.encoder.display_aspect)
         if isinstance(self._target, Path):
             written = open_container(self._target)
         else:
@@ -134,12 +134,24 @@ class VideoFile:
             self._output.close()
 
 
+@contextmanager
+def lone_encoder(chosen: VideoFormat, size: tuple[int, int], timeline: Timeline, first: int) -> Iterator[VideoEncoder]:
+    """Set up just as a `VideoFile`'s is, for the frames of the timeline from `first` on."""
+    with (
+        open_container(chosen.source.path) if isinstance(chosen.source, VideoSource) else nullcontext() as original,
+        av.open(io.BytesIO(), "w", format=chosen.container.muxer) as unused,
+    ):
+        yield VideoEncoder(chosen, size, timeline, unused, original, first)
+
+
 def try_out(chosen: VideoFormat, size: tuple[int, int], tracks: list[int]) -> str | None:
     """Write a frame and the start of some tracks into memory, and read them back. Returns what went wrong."""
     width, height = chosen.source.orientation.turn_size(size)
     try:
         with VideoFile(io.BytesIO(), chosen, size, Timeline.sample(chosen.source), tracks, _TRIAL_PACKETS) as file:
-            file.add(chosen.signal(size).to_planes(torch.zeros(3, height, width), None))
+            planes = chosen.signal(size).to_planes(torch.zeros(3, height, width), None)
+            for packet in [*file.encoder.encode(planes), *file.encoder.encode(None)]:
+                file.add(packet)
             file.finish()
     except av.FFmpegError as error:
         return str(error.strerror)

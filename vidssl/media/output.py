@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -15,9 +15,9 @@ from vidssl.color import LumaWeights
 from vidssl.errors import VidsslError
 from vidssl.media.fields import weave
 from vidssl.media.guards import require_sane_size
-from vidssl.media.options import WriteOptions
 from vidssl.media.source import Picture, Source
-from vidssl.media.staging import require_room, staged, writing_errors
+from vidssl.media.staging import writing_errors
+from vidssl.progress import Progress
 
 Job = Callable[[], None]
 FrameSink = Callable[[int, Tensor, Tensor | None], Job]
@@ -28,10 +28,12 @@ class OutputPlan(ABC):
     path: Path
     luma_weights: LumaWeights | None = None
     """Those of the output's YCbCr matrix. None for RGB."""
+    joins_segments: bool
+    """The output is a copy of its segments. If not, it is their very files, which must then be on its disk."""
     _threads = 1
 
-    def __init__(self, source: Source, path: Path, options: WriteOptions, frames: range | None) -> None:
-        self.path, self._source, self._options, self._frames = path, source, options, frames
+    def __init__(self, source: Source, path: Path, frames: range | None) -> None:
+        self.path, self._source, self._frames = path, source, frames
 
     def check(self, size: tuple[int, int]) -> None:
         """After the scan, refuse whatever would spoil an output of this upright size."""
@@ -44,31 +46,49 @@ class OutputPlan(ABC):
             last = source.frame_number(len(source) - 1)
             raise VidsslError(f"{source.path} ends at frame {last}. Keep --frames within {source.first_number}-{last}.")
         require_sane_size(self.path, *size)
-        require_room(self.path, self.path.parent, self.estimated_bytes(size), "-o")
+
+    @abstractmethod
+    def existing_files(self) -> list[Path]:
+        """Those that could be written over, or mistaken for part of the output."""
 
     @abstractmethod
     def estimated_bytes(self, size: tuple[int, int]) -> int:
         """After the scan. Typical, not a bound."""
 
+    @property
+    @abstractmethod
+    def recipe(self) -> list[str]:
+        """Segments fit together only if this was the same for all."""
+
     @contextmanager
-    def open(self, size: tuple[int, int]) -> Iterator["Writer"]:
-        """The output appears under its name only if the block ends well, with every picture written."""
-        with staged(self.path.parent, self._options.overwrite) as folder, self._sink(folder, size) as sink:
+    def segment(self, pictures: range, size: tuple[int, int], folder: Path) -> Iterator["Writer"]:
+        """Encode some of the output's pictures into an empty folder. They are on the disk when the block ends well."""
+        step = self._source.pictures_per_output_frame
+        with self._sink(range(pictures.start // step, pictures.stop // step), size, folder) as sink:
             pool = ThreadPoolExecutor(self._threads, thread_name_prefix="vidssl-encode")
             try:
-                writer = Writer(self._source, self._pictures, size, sink, pool, self._threads + 2, self.path.parent)
+                writer = Writer(self._source, pictures, size, sink, pool, self._threads + 2, folder)
                 yield writer
                 writer.finish()
             finally:
                 pool.shutdown(cancel_futures=True)
 
     @abstractmethod
-    def _sink(self, folder: Path, size: tuple[int, int]) -> AbstractContextManager[FrameSink]:
-        """Writes into `folder`, and verifies on a clean exit."""
+    def join(self, segments: Sequence[Path], size: tuple[int, int], stage: Path, progress: Progress) -> list[Path]:
+        """From the segments' folders, in order, the files to be moved into place. New ones are made in `stage`."""
+
+    @abstractmethod
+    def _sink(self, frames: range, size: tuple[int, int], folder: Path) -> AbstractContextManager[FrameSink]:
+        """For the frames at these positions in the source. Writes into `folder`, and verifies on a clean exit."""
 
     @property
     def _pictures(self) -> range:
         return range(len(self._source)) if self._frames is None else self._frames
+
+    @property
+    def _first_frame(self) -> int:
+        """Its position in the source."""
+        return self._pictures.start // self._source.pictures_per_output_frame
 
     @property
     def _frame_count(self) -> int:

@@ -1,7 +1,7 @@
 """An output that is numbered image files, or one still."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,24 +16,24 @@ from vidssl.media.icc import convert_profile
 from vidssl.media.image_files import read_header, read_image
 from vidssl.media.image_writing import image_storage, to_pixels, write_image
 from vidssl.media.numbering import Pattern
-from vidssl.media.options import WriteOptions
 from vidssl.media.output import FrameSink, Job, OutputPlan
 from vidssl.media.source import Source, Storage
-from vidssl.media.staging import writing_errors
+from vidssl.media.staging import sync, writing_errors
+from vidssl.progress import Progress
 
 # Of the uncompressed size.
 _TYPICAL_SIZE = {".dpx": 1.07}
 
 
 class SequencePlan(OutputPlan):
+    joins_segments = False
     _threads = min(8, os.cpu_count() or 1)
 
-    def __init__(self, source: Source, path: Path, options: WriteOptions, frames: range | None, colour: bool) -> None:
-        super().__init__(source, path, options, frames)
+    def __init__(self, source: Source, path: Path, frames: range | None, colour: bool) -> None:
+        super().__init__(source, path, frames)
         self._pattern, self._suffix, self._colour = Pattern.parse(path), path.suffix.lower(), colour
 
     def existing_files(self) -> list[Path]:
-        """Those that could be written over, or mistaken for frames of the output."""
         if self._pattern is None:
             return [self.path] if os.path.lexists(self.path) else []
         existing = self._pattern.existing()
@@ -57,6 +57,13 @@ class SequencePlan(OutputPlan):
             )
 
     @property
+    def recipe(self) -> list[str]:
+        return [self.path.name]
+
+    def join(self, segments: Sequence[Path], size: tuple[int, int], stage: Path, progress: Progress) -> list[Path]:
+        return [file for folder in segments for file in sorted(folder.glob("*"))]
+
+    @property
     def _storage(self) -> Storage:
         storage = self._source.storage
         if storage.grey and self._colour:
@@ -65,20 +72,22 @@ class SequencePlan(OutputPlan):
 
     @property
     def _numbers(self) -> range:
-        first = self._source.first_number + self._pictures.start // self._source.pictures_per_output_frame
+        first = self._source.first_number + self._first_frame
         return range(first, first + self._frame_count)
 
     @contextmanager
-    def _sink(self, folder: Path, size: tuple[int, int]) -> Iterator[FrameSink]:
+    def _sink(self, frames: range, size: tuple[int, int], folder: Path) -> Iterator[FrameSink]:
         source, storage, originals = self._source, self._storage, self._source.files()
         same_kind, aspect = originals[0].suffix.lower() == self._suffix, float(source.pixel_aspect_at(size))
 
-        def file(number: int) -> Path:
+        def file(position: int) -> Path:
+            number = source.first_number + position
             return folder / (self._pattern.file(number) if self._pattern else self.path).name
 
         def save(position: int, pixels: NDArray[Any]) -> None:
             header = read_header(originals[position]) if same_kind else None
-            write_image(file(source.first_number + position), pixels, storage, aspect, header)
+            write_image(file(position), pixels, storage, aspect, header)
+            sync(file(position))
 
         def convert(position: int, rgb: Tensor, alpha: Tensor | None) -> Job:
             if not source.storage.grey:
@@ -88,10 +97,10 @@ class SequencePlan(OutputPlan):
 
         yield convert
         try:
-            for number in self._numbers:
-                read_header(file(number))
+            for position in frames:
+                read_header(file(position))
             # Some writers miss a full disk when they close a file. The next file fails, unless there is none.
-            read_image(file(self._numbers[-1]))
+            read_image(file(frames[-1]))
         except VidsslError as error:
             with writing_errors(self.path.parent):
                 raise OSError("a frame does not read back") from error

@@ -10,6 +10,9 @@ from uuid import uuid4
 
 from vidssl.errors import VidsslError
 
+HIDDEN = ".vidssl-"
+"""Begins the name of whatever vidssl puts, for a while, among a user's files."""
+
 
 def nearest_existing(folder: Path) -> Path:
     return next(place for place in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(place))
@@ -58,7 +61,7 @@ def sync(path: Path) -> None:
 
 def replace_whole(path: Path, content: bytes, scratch: Path) -> None:
     """Whatever happens, the file holds its old content or the new. `scratch` is a folder on the same disk."""
-    draft = scratch / uuid4().hex
+    draft = scratch / f"{HIDDEN}{uuid4().hex}.draft"
     draft.write_bytes(content)
     sync(draft)
     draft.replace(path)
@@ -72,7 +75,7 @@ def staged(folder: Path, overwrite: bool) -> Iterator[Path]:
     try:
         with writing_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            stage = tempfile.TemporaryDirectory(prefix=".vidssl-", dir=folder)
+            stage = tempfile.TemporaryDirectory(prefix=HIDDEN, dir=folder)
         with stage as name:
             yield Path(name)
             with writing_errors(folder):

@@ -1,6 +1,7 @@
 """An output that is one video file."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,21 +13,22 @@ from vidssl import color
 from vidssl.errors import VidsslError
 from vidssl.media.encoding import VideoFormat
 from vidssl.media.icc import convert_profile
-from vidssl.media.muxing import VideoFile, try_out
-from vidssl.media.options import WriteOptions
+from vidssl.media.muxing import VideoFile, lone_encoder, try_out
 from vidssl.media.output import FrameSink, Job, OutputPlan
+from vidssl.media.packets import joined_packets, writing_packets
 from vidssl.media.pixel_layout import Planes
 from vidssl.media.rates import is_steady
 from vidssl.media.source import Storage
-from vidssl.media.staging import writing_errors
+from vidssl.media.staging import sync, writing_errors
 from vidssl.media.timeline import Timeline
+from vidssl.progress import Progress, tracked
 
 
 class VideoPlan(OutputPlan):
-    def __init__(
-        self, chosen: VideoFormat, tracks: list[int], path: Path, options: WriteOptions, frames: range | None
-    ) -> None:
-        super().__init__(chosen.source, path, options, frames)
+    joins_segments = True
+
+    def __init__(self, chosen: VideoFormat, tracks: list[int], path: Path, frames: range | None) -> None:
+        super().__init__(chosen.source, path, frames)
         self._chosen, self._tracks = chosen, tracks
         self.luma_weights = chosen.luma_weights
 
@@ -49,30 +51,49 @@ class VideoPlan(OutputPlan):
         bits = codec.bits_per_sample + (layout.depth - 8 if codec.name == "ffv1" else 0)
         return round(self._frame_count * size[0] * size[1] * planes * bits / 8)
 
+    def existing_files(self) -> list[Path]:
+        return [self.path] if os.path.lexists(self.path) else []
+
+    @property
+    def recipe(self) -> list[str]:
+        chosen = self._chosen
+        return [chosen.container.suffix, chosen.codec.name, chosen.quality, str(self._frames), f"PyAV {av.__version__}"]
+
+    def join(self, segments: Sequence[Path], size: tuple[int, int], stage: Path, progress: Progress) -> list[Path]:
+        timeline, path = Timeline.of(self._source, self._frames), stage / self.path.name
+        with self._encoding_errors(self.path.parent):
+            with VideoFile(path, self._chosen, size, timeline, self._tracks) as file:
+                for packet in tracked(joined_packets(segments, timeline), progress, "Joining", self._frame_count):
+                    file.add(packet)
+                file.finish()
+            sync(path)
+        return [path]
+
     @contextmanager
-    def _sink(self, folder: Path, size: tuple[int, int]) -> Iterator[FrameSink]:
+    def _sink(self, frames: range, size: tuple[int, int], folder: Path) -> Iterator[FrameSink]:
         source, signal, space = self._source, self._chosen.signal(size), self._chosen.space
 
-        def add(planes: Planes) -> None:
-            with self._encoding_errors():
-                file.add(planes)
+        def add(planes: Planes | None) -> None:
+            with self._encoding_errors(folder):
+                packets.add(encoder.encode(planes))
 
         def convert(position: int, rgb: Tensor, alpha: Tensor | None) -> Job:
             rgb = convert_profile(source.files()[0], rgb, source.storage.icc_profile, Storage())
             return partial(add, signal.to_planes(color.from_display(rgb, space), alpha))
 
-        timeline = Timeline.of(source, self._frames)
-        with self._encoding_errors():
-            file = VideoFile(folder / self.path.name, self._chosen, size, timeline, self._tracks)
-        with file:
+        timeline, first = Timeline.of(source, self._frames), frames.start - self._first_frame
+        with (
+            writing_errors(folder),
+            lone_encoder(self._chosen, size, timeline, first) as encoder,
+            writing_packets(folder) as packets,
+        ):
             yield convert
-            with self._encoding_errors():
-                file.finish()
+            add(None)
 
     @contextmanager
-    def _encoding_errors(self) -> Iterator[None]:
+    def _encoding_errors(self, folder: Path) -> Iterator[None]:
         try:
-            with writing_errors(self.path.parent):
+            with writing_errors(folder):
                 yield
         except (av.FFmpegError, ValueError) as error:
             reason = error.strerror if isinstance(error, av.FFmpegError) else error

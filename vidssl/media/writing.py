@@ -1,6 +1,6 @@
 """Deciding what to write and where, and refusing mistakes before any work is done."""
 
-import os
+from collections.abc import Callable
 from pathlib import Path
 
 from vidssl.errors import VidsslError
@@ -25,6 +25,9 @@ from vidssl.media.video_output import VideoPlan
 
 __all__ = ["OutputPlan", "plan_output"]
 
+Foreign = Callable[[Path, list[Path]], list[Path]]
+"""Takes an output's name and its files that exist. Leaves out those that an unfinished run of the job put there."""
+
 _UNCARRIED_SIDE_DATA = {
     "DOVI_RPU_BUFFER": "Dolby Vision metadata",
     "DYNAMIC_HDR_PLUS": "HDR10+ metadata",
@@ -43,6 +46,7 @@ def plan_output(
     frames: range | None = None,
     colour: bool = False,
     notice: Notice = SILENT,
+    foreign: Foreign = lambda output, files: files,
 ) -> OutputPlan:
     """Plan the output of a source, which need not have been scanned.
 
@@ -60,13 +64,14 @@ def plan_output(
     elif path is not None and (not path.suffix or (path.is_dir() and path.suffix.lower() not in CONTAINERS)):
         path = path / _frame_name(source)
     if path is not None and path.suffix.lower() in WRITABLE_SUFFIXES:
-        return _plan_sequence(source, path, options, frames, colour, notice)
+        return _plan_sequence(source, path, options, frames, colour, notice, foreign)
     if path is not None and path.suffix.lower() not in CONTAINERS:
         kinds = ", ".join([*CONTAINERS, *WRITABLE_SUFFIXES])
         raise VidsslError(f"vidssl does not write {path.suffix} files. End the name after -o with one of {kinds}.")
     choice = choose(source, CONTAINERS[path.suffix.lower()] if path else None, options, colour)
     path = path or _beside(source, label, choice.chosen.container.suffix)
-    _require_free(source, path, [path] if os.path.lexists(path) else [], options)
+    plan = VideoPlan(choice.chosen, choice.tracks, path, frames)
+    _require_free(source, plan, options, foreign)
     if choice.left_out and not options.drop_tracks:
         raise VidsslError(
             f"{path.name} cannot hold {', '.join(choice.left_out)}. "
@@ -75,19 +80,25 @@ def plan_output(
     if dropped := choice.left_out + _uncarried(choice.chosen):
         notice(f"Left out of {path.name}: {', '.join(dropped)}.")
     _explain_changes(choice.chosen, notice)
-    return VideoPlan(choice.chosen, choice.tracks, path, options, frames)
+    return plan
 
 
 def _plan_sequence(
-    source: Source, path: Path, options: WriteOptions, frames: range | None, colour: bool, notice: Notice
+    source: Source,
+    path: Path,
+    options: WriteOptions,
+    frames: range | None,
+    colour: bool,
+    notice: Notice,
+    foreign: Foreign,
 ) -> OutputPlan:
     if options.codec:
         raise VidsslError(f"--codec is for video, but {path.name} names images. Leave it out, or give -o a video name.")
     pictures = source.estimated_pictures if frames is None else len(frames)
     if Pattern.parse(path) is None and pictures > source.pictures_per_output_frame:
         raise needs_numbers(path)
-    plan = SequencePlan(source, path, options, frames, colour)
-    _require_free(source, path, plan.existing_files(), options)
+    plan = SequencePlan(source, path, frames, colour)
+    _require_free(source, plan, options, foreign)
     if isinstance(source, VideoSource):
         with open_container(source.path) as original:
             if tracks := [describe_track(stream) for stream in carried_tracks(original, source.facts.stream_index)]:
@@ -95,7 +106,8 @@ def _plan_sequence(
     return plan
 
 
-def _require_free(source: Source, path: Path, existing: list[Path], options: WriteOptions) -> None:
+def _require_free(source: Source, plan: OutputPlan, options: WriteOptions, foreign: Foreign) -> None:
+    path, existing = plan.path, plan.existing_files()
     # By identity, which sees through links and case-blind disks.
     inputs = {_identity(file) for file in source.files()} if existing else set()
     own, written = source.pattern if isinstance(source, SequenceSource) else None, Pattern.parse(path)
@@ -105,7 +117,8 @@ def _require_free(source: Source, path: Path, existing: list[Path], options: Wri
     for file in existing:
         if file.is_dir() or not (file.is_file() or file.is_symlink()):
             raise VidsslError(f"{file} is not a regular file. Choose another name with -o.")
-        if not options.overwrite:
+    if existing and not options.overwrite:
+        for file in foreign(path, existing):
             require_absent(file)
     require_writable(path.parent)
 

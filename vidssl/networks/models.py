@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -16,7 +16,19 @@ from vidssl.networks.evidence import Layout
 from vidssl.networks.guided import GuidedNet
 
 # Weights fit only the evidence that they were trained on: a change to a layout or to a cue needs a new format.
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+
+Weights = dict[str, Tensor]
+
+
+class Portraits(NamedTuple):
+    """A row for each shot that a model's networks were trained on."""
+
+    tones: Tensor
+    """Its histogram, as a unit vector."""
+    starts: Tensor
+    """Its first picture."""
+    networks: Tensor
 
 
 @dataclass(frozen=True)
@@ -25,13 +37,23 @@ class Model:
     scale: int
     settings: dict[str, Any]
     """As it was trained."""
-    weights: dict[str, Tensor]
+    networks: list[Weights]
     fitted: dict[str, Tensor]
     """The task's account of how the film was degraded."""
+    portraits: Portraits | None = None
+    """Only a model with several networks needs them."""
+
+    def network_for(self, tones: Tensor, start: int) -> int:
+        """That of the most similar shot. In its own film that is the shot itself, even if another looks the same."""
+        if self.portraits is None:
+            return 0
+        likeness = self.portraits.tones @ tones + 1e-4 * (self.portraits.starts == start)
+        return int(self.portraits.networks[likeness.argmax()])
 
 
 def model_to_bytes(model: Model) -> bytes:
-    parts = {"weights": model.weights, "fitted": model.fitted}
+    parts = {f"weights/{number}": weights for number, weights in enumerate(model.networks)}
+    parts |= {"fitted": model.fitted, "shots": model.portraits._asdict() if model.portraits else {}}
     tensors = {f"{part}/{name}": value.contiguous().cpu() for part in parts for name, value in parts[part].items()}
     header = {"format": MODEL_FORMAT, "task": model.task, "scale": model.scale, "settings": model.settings}
     return save(tensors, {"vidssl": json.dumps(header)})
@@ -43,17 +65,24 @@ def read_model(path: Path, task: str, layout: Layout) -> Model:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["vidssl"])
-            if header["format"] != MODEL_FORMAT:
+            if header["format"] not in range(1, MODEL_FORMAT + 1):
                 raise VidsslError(f"{path} has model format {header['format']}, not {MODEL_FORMAT}. Upgrade vidssl.")
             if header["task"] != task:
                 raise VidsslError(f"{path} is a model for {header['task']}. Give one that was trained to {task}.")
-            parts: dict[str, dict[str, Tensor]] = {"weights": {}, "fitted": {}}
+            parts: dict[str, dict[str, Tensor]] = {}
             for key in file.keys():  # noqa: SIM118
-                part, name = key.split("/")
-                parts[part][name] = file.get_tensor(key)
-        GuidedNet(layout).load_state_dict(parts["weights"])
-        return Model(task, header["scale"], header["settings"], **parts)
-    except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
+                part, name = key.rsplit("/", 1)
+                parts.setdefault(part, {})[name] = file.get_tensor(key)
+        if header["format"] == 1:
+            parts["weights/0"] = parts.pop("weights")
+        fitted, portraits = parts.pop("fitted"), Portraits(**parts.pop("shots")) if "shots" in parts else None
+        networks = [
+            parts[f"weights/{number}"] for number in range(int(portraits.networks.max()) + 1 if portraits else 1)
+        ]
+        for weights in networks:
+            GuidedNet(layout).load_state_dict(weights)
+        return Model(task, header["scale"], header["settings"], networks, fitted, portraits)
+    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise VidsslError(f"{path} is not a whole vidssl model. Give a file that --save-model wrote.") from error
 
 

@@ -1,0 +1,114 @@
+"""The index and the placed references: taken from the shelf where they are on it, and put there where not."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from importlib.metadata import version
+from pathlib import Path
+from threading import Event
+
+from vidssl.analysis.index import Index, index_source, keep_index, recall_index
+from vidssl.analysis.placing import Placer, Reference, place_folder
+from vidssl.jobs.disk import index_bytes, reference_bytes, require_room_in_job
+from vidssl.jobs.folder import JobFolder
+from vidssl.jobs.hashing import digest, sha256
+from vidssl.jobs.shelf import Entry, Shelf
+from vidssl.media.source import Source
+from vidssl.media.stills import list_stills
+from vidssl.progress import Progress
+
+
+@dataclass(frozen=True)
+class Indexed:
+    name: str
+    """On the shelf. It stands for the film, how it is read, and its shots."""
+    index: Index
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Placed:
+    name: str
+    reference: Reference
+    sha256: str
+
+    @property
+    def identity(self) -> str:
+        """The same for a file that is only renamed."""
+        return digest(self.sha256, self.reference.picture, self.reference.fit, self.reference.coverage)
+
+
+def film_hash(source: Source, shelf: Shelf, abandoned: Event | None = None) -> str:
+    """As git does, it reads the files again only if the file system says that they have been touched."""
+    statuses = map(Path.stat, source.files())
+    touched = digest([(each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino) for each in statuses])
+    if (known := shelf.get("input")) and known.facts["touched"] == touched:
+        return str(known.facts["sha256"])
+    found = sha256(source.files(), abandoned)
+    if not found.startswith("not read"):
+        shelf.put("input", {"touched": touched, "sha256": found})
+    return found
+
+
+def indexed(source: Source, shot_list: Path | None, folder: JobFolder, progress: Progress) -> Indexed:
+    shelf = folder.shelf
+    reading = asdict(source.options), source.first_number, source.first_field, shot_list and sha256([shot_list])
+    with _hashing(source, shelf) as hashed:
+
+        def name() -> str:
+            return f"index-{digest(version('vidssl'), hashed.result(), reading)}"
+
+        # In a new job nothing waits for the hash, and the film is read from the disk once for both.
+        if any(shelf.names("index")) and (entry := shelf.get(name())):
+            return Indexed(name(), recall_index(source, entry.folder), hashed.result())
+        require_room_in_job(folder.path, index_bytes(source.estimated_pictures))
+        files = shelf.new_folder("index")
+        index = index_source(source, files, progress, shot_list)
+        keep_index(index, source, files)
+        shelf.put(name(), folder=files)
+        return Indexed(name(), index, hashed.result())
+
+
+@contextmanager
+def _hashing(source: Source, shelf: Shelf) -> Iterator[Future[str]]:
+    abandoned = Event()
+    with ThreadPoolExecutor(1, "vidssl-hash") as pool:
+        try:
+            yield pool.submit(film_hash, source, shelf, abandoned)
+        finally:
+            abandoned.set()
+
+
+def placed(
+    refs: Path, source: Source, film: Indexed, scale: int | None, folder: JobFolder, progress: Progress
+) -> list[Placed]:
+    """Sorted by picture."""
+    missing = len(list_stills(refs)) - sum(1 for _ in folder.shelf.names("reference"))
+    require_room_in_job(folder.path, missing * reference_bytes(source.size, scale or 2))
+    placer = _ShelvingPlacer(source, film, folder.shelf, progress)
+    return [placer.placed[reference.file] for reference in place_folder(refs, placer, scale)]
+
+
+def recall_reference(entry: Entry, file: Path, source: Source) -> Reference:
+    facts = entry.facts["reference"]
+    return Reference(file, **facts, stored=entry.folder / str(facts["picture"]), film=source)
+
+
+class _ShelvingPlacer(Placer):
+    def __init__(self, source: Source, film: Indexed, shelf: Shelf, progress: Progress) -> None:
+        super().__init__(source, film.index, Path(), progress, source.options.ref_space)
+        self._film, self._shelf = film, shelf
+        self.placed: dict[Path, Placed] = {}
+
+    def place(self, file: Path, pin: int | None, scale: int | None, only: bool = False) -> Reference:
+        content = sha256([file])
+        name = f"reference-{digest(self._film.name, file.name, content, pin, scale, only)}"
+        if (entry := self._shelf.get(name)) is None:
+            self.store = self._shelf.new_folder("reference")
+            new = super().place(file, pin, scale, only)
+            plain = {each.name: getattr(new, each.name) for each in fields(new) if each.type in (int, float, bool)}
+            entry = self._shelf.put(name, {"reference": plain, "offset": self.offset}, self.store)
+        self.offset = entry.facts["offset"]
+        self.placed[file] = Placed(name, recall_reference(entry, file, self.source), content)
+        return self.placed[file].reference
