@@ -32,7 +32,8 @@ def encoder_options(codec: str, quality: str, layout: PixelLayout, side_data: di
     # At these rates, slower presets gain about 1 dB, near 48, for half as much time again.
     speed = "medium" if quality == "master" else "veryfast"
     name, preset, parameters = {
-        "h264": ("x264-params", speed, {"mastering-display": display, "cll": light}),
+        # With AVX-512, x264's rate control otherwise gives other bits from run to run.
+        "h264": ("x264-params", speed, {"cpu-independent": "1", "mastering-display": display, "cll": light}),
         "hevc": ("x265-params", speed, {"log-level": "none", "master-display": display, "max-cll": light}),
         "av1": ("svtav1-params", "8", {"mastering-display": display, "content-light": light}),
     }[codec]
