@@ -1,5 +1,7 @@
 import pickle
 from dataclasses import astuple, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import torch
@@ -7,11 +9,17 @@ from safetensors.torch import save
 
 from vidssl.errors import VidsslError
 from vidssl.networks import models
-from vidssl.networks.models import Model, Portraits, model_to_bytes, read_model, shipped_weights
+from vidssl.networks.models import Model, Portraits, read_model, shipped_weights, write_model
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.denoise import Denoise
 
 MODEL = Model("denoise", 1, {"steps": 3}, [shipped_weights("denoise")], {"noise": torch.tensor(0.5)})
+
+
+def model_to_bytes(model):
+    with TemporaryDirectory() as folder:
+        write_model(model, Path(folder) / "m")
+        return (Path(folder) / "m").read_bytes()
 
 
 def read(tmp_path, content):
@@ -34,10 +42,13 @@ def test_a_model_of_format_1_opens_whole(tmp_path):
 
 
 def test_a_shot_gets_the_network_of_the_one_most_like_it(tmp_path):
-    networks = [{name: value + number for name, value in MODEL.networks[0].items()} for number in range(3)]
+    (first,) = MODEL.networks
+    changed = next(iter(first))
+    networks = [first | {changed: first[changed] + number} for number in range(3)]
     portraits = Portraits(torch.eye(2)[[0, 1, 1]], torch.tensor([0, 10, 20]), torch.tensor([2, 0, 1]))
     model = read(tmp_path, model_to_bytes(replace(MODEL, networks=networks, portraits=portraits)))
     torch.testing.assert_close(model.networks, networks, atol=0, rtol=0)
+    assert (tmp_path / "m.safetensors").stat().st_size < 1.5 * len(model_to_bytes(MODEL))
     asked = [((0.8, 0.6), 20), ((0.0, 1.0), 10), ((0.0, 1.0), 20)]
     assert [model.network_for(torch.tensor(tones), start) for tones, start in asked] == [2, 0, 1]
 

@@ -1,5 +1,6 @@
 """Units of work on Dask's `distributed`. Dask carries only their names and progress; the rest is in the job folder."""
 
+import atexit
 import copy
 import logging
 import time
@@ -126,6 +127,7 @@ def _outcome(future: "Future[str | VidsslError]") -> str:
 # The rest runs in the workers.
 
 _workshops: dict[str, Workshop] = {}
+atexit.register(_workshops.clear)  # Left open to the very end, its files make OpenImageIO report leaks.
 _one_at_a_time = Lock()
 """A unit sets the process's random numbers and threads, whatever number of tasks Dask gives the worker."""
 

@@ -1,7 +1,7 @@
 """The index and the placed references: taken from the shelf where they are on it, and put there where not."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
@@ -10,9 +10,10 @@ from threading import Event
 
 from vidssl.analysis.index import Index, index_source, keep_index, recall_index
 from vidssl.analysis.placing import Placer, Reference, place_folder
+from vidssl.errors import VidsslError
 from vidssl.jobs.disk import index_bytes, reference_bytes, require_room_in_job
 from vidssl.jobs.folder import JobFolder
-from vidssl.jobs.hashing import digest, sha256
+from vidssl.jobs.hashing import UNREAD, digest, sha256
 from vidssl.jobs.shelf import Entry, Shelf
 from vidssl.media.source import Source
 from vidssl.media.stills import list_stills
@@ -39,15 +40,21 @@ class Placed:
         return digest(self.sha256, self.reference.picture, self.reference.fit, self.reference.coverage)
 
 
-def film_hash(source: Source, shelf: Shelf, abandoned: Event | None = None) -> str:
-    """As git does, it reads the files again only if the file system says that they have been touched."""
-    statuses = map(Path.stat, source.files())
-    touched = digest([(each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino) for each in statuses])
+def film_hash(source: Source, shelf: Shelf, abandoned: Event | None = None) -> str | None:
+    """As git does, it reads the files again only if the file system says that they have been touched.
+
+    None if they cannot be read.
+    """
+    try:
+        statuses = map(Path.stat, source.files())
+        touched = digest([(each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino) for each in statuses])
+    except OSError:
+        return None
     if (known := shelf.get("input")) and known.facts["touched"] == touched:
         return str(known.facts["sha256"])
-    found = sha256(source.files(), abandoned)
-    if not found.startswith("not read"):
-        shelf.put("input", {"touched": touched, "sha256": found})
+    if (found := sha256(source.files(), abandoned)).startswith(UNREAD):
+        return None
+    shelf.put("input", {"touched": touched, "sha256": found})
     return found
 
 
@@ -57,25 +64,33 @@ def indexed(source: Source, shot_list: Path | None, folder: JobFolder, progress:
     with _hashing(source, shelf) as hashed:
 
         def name() -> str:
-            return f"index-{digest(version('vidssl'), hashed.result(), reading)}"
+            return f"index-{digest(version('vidssl'), hashed(), reading)}"
 
         # In a new job nothing waits for the hash, and the film is read from the disk once for both.
         if any(shelf.names("index")) and (entry := shelf.get(name())):
-            return Indexed(name(), recall_index(source, entry.folder), hashed.result())
+            return Indexed(name(), recall_index(source, entry.folder), hashed())
         require_room_in_job(folder.path, index_bytes(source.estimated_pictures))
         files = shelf.new_folder("index")
         index = index_source(source, files, progress, shot_list)
         keep_index(index, source, files)
         shelf.put(name(), folder=files)
-        return Indexed(name(), index, hashed.result())
+        return Indexed(name(), index, hashed())
 
 
 @contextmanager
-def _hashing(source: Source, shelf: Shelf) -> Iterator[Future[str]]:
+def _hashing(source: Source, shelf: Shelf) -> Iterator[Callable[[], str]]:
+    """Hashes in the background. Gives a function that waits for it."""
+
+    def wait() -> str:
+        if (found := hashing.result()) is None:
+            raise VidsslError(f"{source.path} cannot be read whole. Check its disk, and run again.")
+        return found
+
     abandoned = Event()
     with ThreadPoolExecutor(1, "vidssl-hash") as pool:
         try:
-            yield pool.submit(film_hash, source, shelf, abandoned)
+            hashing = pool.submit(film_hash, source, shelf, abandoned)
+            yield wait
         finally:
             abandoned.set()
 

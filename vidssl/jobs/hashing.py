@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event
 
 CHUNK_BYTES = 2**22
+UNREAD = "not read"
 
 
 def digest(*values: object) -> str:
@@ -23,10 +24,10 @@ def sha256(files: Iterable[Path], abandoned: Event | None = None) -> str:
             with file.open("rb") as stream:
                 while chunk := stream.read(CHUNK_BYTES):
                     if abandoned and abandoned.is_set():
-                        return "not read"
+                        return UNREAD
                     hashed.update(chunk)
     except OSError as error:
-        return f"not read ({error.strerror})"
+        return f"{UNREAD} ({error.strerror})"
     return hashed.hexdigest()
 
 

@@ -170,7 +170,8 @@ class _Run:
         return save_model(model, self.job, self.plan.folder)
 
     def _require_same_film(self, rendered: Sequence[Segment]) -> None:
-        if film_hash(self.plan.source, self.shelf) != self.film.sha256:
+        """One that cannot be read just now is not known to have changed, and must not cost the render."""
+        if film_hash(self.plan.source, self.shelf) not in (self.film.sha256, None):
             for name in [each.name for each in self.lessons] + [each.name for each in rendered]:
                 self.shelf.remove(name)
             raise VidsslError(f"{self.plan.source.path} has changed during the run. Run again once it is complete.")

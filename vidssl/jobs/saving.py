@@ -1,29 +1,26 @@
 """Putting a run's model where it belongs."""
 
+import filecmp
 from itertools import count
 from pathlib import Path
 
 from vidssl.jobs.folder import JobFolder
 from vidssl.jobs.job import Job
-from vidssl.media.staging import replace_whole, writing_errors
-from vidssl.networks.models import Model, model_to_bytes
+from vidssl.media.staging import sync, writing_errors
+from vidssl.networks.models import Model, write_model
 
 
 def save_model(model: Model, job: Job, folder: JobFolder) -> Path:
     """Unasked, it goes in the job folder under the first free number: an earlier one may have taken hours."""
-    content = model_to_bytes(model)
-    if not job.save_model:
-        names = (folder.path / f"model-{number}.safetensors" for number in count(1))
-        path = next(name for name in names if not name.exists() or _holds(name, content))
-        return path if path.exists() else folder.write(path.name, content)
-    path = Path(job.save_model)
-    stage = folder.stage(path.parent)
+    path = Path(job.save_model or folder.path / "model.safetensors")
+    draft = folder.stage(path.parent) / path.name
     with writing_errors(path.parent):
-        stage.mkdir(parents=True, exist_ok=True)
-        replace_whole(stage / path.name, content, stage)
-    folder.publish([stage / path.name], path.parent, job.write.overwrite)
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        write_model(model, draft)
+        sync(draft)
+    if not job.save_model:
+        names = (path.with_stem(f"model-{number}") for number in count(1))
+        path = next(name for name in names if not name.exists() or filecmp.cmp(name, draft, shallow=False))
+        draft = draft.rename(draft.with_name(path.name))
+    folder.publish([draft], path.parent, job.write.overwrite or not job.save_model)
     return path
-
-
-def _holds(file: Path, content: bytes) -> bool:
-    return file.stat().st_size == len(content) and file.read_bytes() == content

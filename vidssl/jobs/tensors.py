@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from safetensors.torch import load, save
+from safetensors.torch import load, load_file, save
 from torch import Tensor
 
 from vidssl.jobs.shelf import Shelf
@@ -20,7 +20,8 @@ def put_tensors(shelf: Shelf, name: str, tensors: Mapping[str, Tensor], facts: A
 
 
 def get_tensors(shelf: Shelf, name: str) -> dict[str, Tensor]:
-    return load((shelf[name].folder / _FILE).read_bytes())
+    """Mapped rather than read, since a feature's model gathers hundreds of networks."""
+    return load_file(shelf[name].folder / _FILE)
 
 
 def put_fit(shelf: Shelf, name: str, task: Task) -> None:
@@ -30,7 +31,7 @@ def put_fit(shelf: Shelf, name: str, task: Task) -> None:
 def adopt_fit(shelf: Shelf, name: str, task: Task) -> None:
     """Looks that the task has fitted itself are newer, and stay."""
     fitted = {}
-    for key, value in get_tensors(shelf, name).items():
+    for key, value in load((shelf[name].folder / _FILE).read_bytes()).items():
         if key.startswith(_LOOK):
             task.looks.setdefault(int(key.removeprefix(_LOOK)), value.to(task.brief.device))
         else:

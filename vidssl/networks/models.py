@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load, save
+from safetensors.torch import load, save_file
 from torch import Tensor
 
 from vidssl.errors import VidsslError
@@ -51,12 +51,21 @@ class Model:
         return int(self.portraits.networks[likeness.argmax()])
 
 
-def model_to_bytes(model: Model) -> bytes:
-    parts = {f"weights/{number}": weights for number, weights in enumerate(model.networks)}
-    parts |= {"fitted": model.fitted, "shots": model.portraits._asdict() if model.portraits else {}}
+def write_model(model: Model, path: Path) -> None:
+    """Of each later network, only what differs from the first. Raises OSError."""
+    first, *others = model.networks
+    parts = {"weights/0": first, "fitted": model.fitted, "shots": model.portraits._asdict() if model.portraits else {}}
+    for number, weights in enumerate(others, 1):
+        parts[f"weights/{number}"] = {name: value for name, value in weights.items() if not value.equal(first[name])}
     tensors = {f"{part}/{name}": value.contiguous().cpu() for part in parts for name, value in parts[part].items()}
     header = {"format": MODEL_FORMAT, "task": model.task, "scale": model.scale, "settings": model.settings}
-    return save(tensors, {"vidssl": json.dumps(header)})
+    path.touch()
+    usual = path.stat().st_mode
+    try:
+        save_file(tensors, path, {"vidssl": json.dumps(header)})
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
+    path.chmod(usual)  # safetensors lets only the owner read it.
 
 
 def read_model(path: Path, task: str, layout: Layout) -> Model:
@@ -76,11 +85,11 @@ def read_model(path: Path, task: str, layout: Layout) -> Model:
         if header["format"] == 1:
             parts["weights/0"] = parts.pop("weights")
         fitted, portraits = parts.pop("fitted"), Portraits(**parts.pop("shots")) if "shots" in parts else None
-        networks = [
-            parts[f"weights/{number}"] for number in range(int(portraits.networks.max()) + 1 if portraits else 1)
-        ]
-        for weights in networks:
-            GuidedNet(layout).load_state_dict(weights)
+        first, count = parts["weights/0"], int(portraits.networks.max()) + 1 if portraits else 1
+        networks = [first | parts.get(f"weights/{number}", {}) for number in range(count)]
+        GuidedNet(layout).load_state_dict(first)
+        if any(value.shape != first[name].shape for weights in networks for name, value in weights.items()):
+            raise ValueError("its networks differ in shape")
         return Model(task, header["scale"], header["settings"], networks, fitted, portraits)
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise VidsslError(f"{path} is not a whole vidssl model. Give a file that --save-model wrote.") from error
