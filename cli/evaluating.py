@@ -25,7 +25,7 @@ def evaluate(out: Path, truth: Path, frames: tuple[int, int] | None, as_json: bo
 
     Prints PSNR, SSIM, the CIEDE2000 colour difference and flicker. OUT and TRUTH are videos or image sequences.
     """
-    from vidssl import api
+    from .library import api
 
     run(lambda progress: api.evaluate(out, truth, frames=frames, progress=progress), _show, as_json)
 

@@ -29,7 +29,7 @@ def suggest(input: Path, output: Path, as_json: bool, **given: Any) -> None:
 
     With --refs, export the ones that add most to those references. No file is ever replaced.
     """
-    from vidssl import api
+    from .library import api
 
     read = options.take(ReadOptions, given)
     run(lambda progress: api.suggest(input, output, read=read, progress=progress, **given), _show_suggestions, as_json)
@@ -42,7 +42,7 @@ def suggest(input: Path, output: Path, as_json: bool, **given: Any) -> None:
 @options.together(options.preset, options.scale, options.device, options.reading, options.as_json)
 def inspect(input: Path, as_json: bool, **given: Any) -> None:
     """Show streams, shots and references, and estimate time and disk."""
-    from vidssl import api
+    from .library import api
 
     read = options.take(ReadOptions, given)
     run(lambda progress: api.inspect(input, read=read, progress=progress, **given), _show_inspection, as_json)

@@ -25,7 +25,7 @@ def _task_command(task: str, summary: str, *own: options.Decorator) -> click.Com
     def command(as_json: bool, **given: Any) -> None:
         read, write = options.take(ReadOptions, given), options.take(WriteOptions, given)
         job = Job(task, read=read, write=write, **given)
-        from vidssl import api
+        from .library import api
 
         run(lambda progress: api.restore(job, progress), _show, as_json)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-from kornia.geometry.transform import warp_affine
 from torch import Tensor
 
 from vidssl.networks.evidence import Evidence, turn
@@ -28,6 +27,8 @@ class Transform:
     resamples: bool
 
     def __call__(self, tiles: Tensor) -> Tensor:
+        from kornia.geometry.transform import warp_affine  # It is slow to load, and only training needs it.
+
         side = tiles.shape[-1]
         centre = self.shift.new_full((2,), (side - 1) / 2)
         matrix = torch.cat([self.linear, (centre + self.shift * side - self.linear @ centre)[..., None]], 2)
