@@ -192,7 +192,7 @@ def rewrite(
             with plan.segment(range(start, stop), size, folder) as writer:
                 for picture in source.read(start, stop):
                     rgb = picture.rgb.repeat_interleave(scale, 1).repeat_interleave(scale, 2)
-                    writer.write(replace(picture, rgb=change(rgb) if change else rgb))
+                    writer.write(replace(picture, pixels=change(rgb) if change else rgb))
         for file in plan.join(segments, size, Path(work), Progress()):
             shutil.move(file, stage)
     return plan.path

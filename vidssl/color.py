@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from vidssl.devices import constant
+
 LumaWeights = tuple[float, float, float]
 
 BT601: LumaWeights = (0.299, 0.587, 0.114)
@@ -27,15 +29,15 @@ def rgb_to_ycbcr(rgb: Tensor, weights: LumaWeights) -> tuple[Tensor, Tensor]:
     """Luma (..., 1, H, W) from 0 to 1, and Cb and Cr (..., 2, H, W) from −0.5 to 0.5."""
     luma = rgb_to_luma(rgb, weights)
     chroma = torch.cat([rgb[..., 2:, :, :], rgb[..., :1, :, :]], dim=-3).sub_(luma)
-    scales = chroma.new_tensor([0.5 / (1 - weights[2]), 0.5 / (1 - weights[0])])
+    scales = constant((0.5 / (1 - weights[2]), 0.5 / (1 - weights[0])), chroma.device)
     return luma, chroma.mul_(scales.view(2, 1, 1))
 
 
 def ycbcr_to_rgb(luma: Tensor, chroma: Tensor, weights: LumaWeights) -> Tensor:
     """The inverse of `rgb_to_ycbcr`."""
     red, green, blue = weights
-    from_cb = chroma.new_tensor([0, -2 * (1 - blue) * blue / green, 2 * (1 - blue)]).view(3, 1, 1)
-    from_cr = chroma.new_tensor([2 * (1 - red), -2 * (1 - red) * red / green, 0]).view(3, 1, 1)
+    from_cb = constant((0, -2 * (1 - blue) * blue / green, 2 * (1 - blue)), chroma.device).view(3, 1, 1)
+    from_cr = constant((2 * (1 - red), -2 * (1 - red) * red / green, 0), chroma.device).view(3, 1, 1)
     cb, cr = chroma.split(1, dim=-3)
     return torch.addcmul(luma, cb, from_cb).addcmul_(cr, from_cr)
 

@@ -6,6 +6,7 @@ from footage_files import texture
 
 from vidssl.analysis import tracking
 from vidssl.analysis.flow import Demands
+from vidssl.analysis.scouts import Scouts
 from vidssl.analysis.tracking import Track, Tracker
 
 WIDTH, HEIGHT = 96, 64
@@ -45,7 +46,24 @@ def test_flows_are_the_same_when_memory_is_short(tmp_path, monkeypatch):
     for folder in "ab":
         (tmp_path / folder).mkdir()
     roomy = tracker_of(proxies, tmp_path / "a")
-    monkeypatch.setattr(tracking, "MEMORY_BYTES", 100 * proxies[0].nbytes)
+    monkeypatch.setattr(tracking, "MEMORY_BYTES", 50 * proxies[0].nbytes)
     cramped = tracker_of(proxies, tmp_path / "b")
     for picture in range(0, 80, 7):
         assert torch.equal(roomy.flow(track, picture), cramped.flow(track, picture))
+
+
+def test_a_leap_goes_straight_to_a_nearby_picture(tmp_path):
+    flow = tracker_of(panning(8, 0.7), tmp_path).leap(6, 2)
+    assert (flow[0, 0, 10:-10, 20:-20] * WIDTH / 2 - 2.8).abs().mean() < 0.1
+
+
+def test_scouts_change_no_flow_and_repeat_no_work(tmp_path, monkeypatch):
+    proxies = panning(30, 0.5)
+    track, follow, followed = Track("key", 29, proxies[29]), tracking.follow_field, []
+    expected = tracker_of(proxies, tmp_path).flow(track, 0)
+    monkeypatch.setattr(tracking, "follow_field", lambda *given: followed.append(given[4]) or follow(*given))
+    tracker = tracker_of(proxies, tmp_path)
+    with Scouts(tracker, 3) as scouts:
+        scouts.follow(track, 0)
+        assert torch.equal(tracker.flow(track, 0), expected)
+    assert sorted(followed) == list(range(29))

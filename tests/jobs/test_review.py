@@ -52,7 +52,9 @@ def made_up_page(film, doubts, size=(8, 8), placements=()):
     rgb, whole, notes = torch.zeros(3, size[1], size[0]), range(len(doubts)), Notes()
     for start in whole[::1111]:
         segment = whole[start : start + 1111]
-        results = (Rendered(Picture(picture, rgb), rgb, rgb, doubts[picture], None) for picture in segment)
+        results = (
+            Rendered(Picture(picture, rgb), rgb, Picture(picture, rgb), doubts[picture], None) for picture in segment
+        )
         notes.extend(Notes.model_validate_json(take_notes(results, segment, whole).model_dump_json()))
     review = Review(open_source(film), index, whole, notes, defaultdict(str))
     return review.page(Job("colorize", film, film.parent), load_settings("draft", "colorize"), list(placements), [])

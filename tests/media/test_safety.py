@@ -75,7 +75,7 @@ def test_a_truncated_source_is_refused_unless_frames_are_named(tmp_path, name, p
 @pytest.mark.parametrize(
     ("name", "codec", "pix_fmt"), [("a.mov", "prores", "yuv422p10le"), ("a.avi", "mjpeg", "yuvj420p")]
 )
-def test_a_damaged_frame_is_named_and_holds_its_slot(tmp_path, name, codec, pix_fmt):
+def test_a_damaged_frame_is_named_and_holds_its_slot(tmp_path, no_cache, name, codec, pix_fmt):
     path = make_video(tmp_path / name, 9, codec, pix_fmt)
     whole = [picture.rgb for picture in scanned(path).read(0, 9)]
     position, size = packet_places(path)[4]

@@ -11,14 +11,9 @@ from media_files import decode, drifting_pictures, make_video, scanned
 
 from vidssl import color
 from vidssl.errors import VidsslError
-from vidssl.media import cache, seeking
+from vidssl.media import seeking
 from vidssl.media.options import ReadOptions
 from vidssl.media.reading import open_source
-
-
-@pytest.fixture
-def no_cache(monkeypatch):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 0)
 
 
 @pytest.mark.parametrize(
@@ -47,9 +42,12 @@ def test_any_range_reads_exactly_from_several_threads(tmp_path, no_cache, name, 
 
 
 def test_reading_on_decodes_each_frame_once_and_a_late_frame_is_sought(tmp_path, monkeypatch):
-    source = scanned(make_video(tmp_path / "clip.mp4", 60, options={"g": "30", "sc_threshold": "0"}))
+    video = make_video(tmp_path / "clip.mp4", 60, options={"g": "30", "sc_threshold": "0"})
+    short, source = scanned(video), open_source(video)
+    source.recall(short.findings())
     decoded, conform = [], seeking.conform
     monkeypatch.setattr(seeking, "conform", lambda frame, facts: decoded.append(frame) or conform(frame, facts))
+    assert len(list(short.read(0, 60))) == 60 and not decoded  # The scan has kept them.
     next(source.read(31, 32))
     assert len(decoded) == 2
     for start in range(0, 51, 5):
@@ -95,7 +93,7 @@ def test_pictures_and_thumbnails_are_upright(tmp_path, degrees, mirror):
     np.testing.assert_array_equal((next(source.read(0, 1)).rgb.permute(1, 2, 0) * 255).round(), upright)
 
 
-def test_rows_stored_from_the_bottom_up_are_read(tmp_path):
+def test_rows_stored_from_the_bottom_up_are_read(tmp_path, no_cache):
     (stored,) = drifting_pictures(1)
     path = make_video(tmp_path / "a.avi", [stored], "rawvideo", "bgr24")
     # FFmpeg writes a negative height, for rows from the top down; Windows tools write a positive one.

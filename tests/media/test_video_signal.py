@@ -6,6 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from media_files import noise_frame, plane_arrays
 
+from vidssl.color import BT709, ycbcr_to_rgb
+from vidssl.frames import pool
+from vidssl.media.pictures import Picture, Tinted
 from vidssl.media.pixel_layout import PixelLayout
 from vidssl.media.video_signal import MATRICES, Signal
 
@@ -33,7 +36,7 @@ def test_planes_survive_the_trip_through_rgb(pix_fmt, full_range, size, siting, 
     assert layout_of(pix_fmt).name == pix_fmt
     for matrix in MATRICES:
         signal = Signal(layout_of(pix_fmt), matrix, full_range, siting, interlaced)
-        for before, after in zip(planes, signal.to_planes(*signal.to_rgb(planes)), strict=True):
+        for before, after in zip(planes, signal.to_planes(signal.to_rgb(planes), signal.to_alpha(planes)), strict=True):
             np.testing.assert_array_equal(after, before)
 
 
@@ -58,8 +61,23 @@ def test_chroma_is_taken_where_it_is_sited(siting, across, down):
     y, x = torch.meshgrid(torch.arange(16.0), torch.arange(16.0), indexing="ij")
     full = Signal(layout_of("yuv444p16le"), 1, True)
     ramps = [np.full((16, 16), 30_000), (30_000 + 100 * x).numpy(), (30_000 + 100 * y).numpy()]
-    _, cb, cr = Signal(layout_of("yuv420p16le"), 1, True, siting).to_planes(*full.to_rgb(ramps))
+    _, cb, cr = Signal(layout_of("yuv420p16le"), 1, True, siting).to_planes(full.to_rgb(ramps), None)
     assert (cb[4, 4], cr[4, 4]) == (30_800 + 100 * across, 30_800 + 100 * down)
+
+
+@pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv422p10le", "yuva444p"])
+@pytest.mark.parametrize("siting", ["left", "center", "topleft"])
+@pytest.mark.parametrize("reduction", [1, 2, 3, 4])
+def test_a_tinted_picture_is_stored_as_its_rgb_would_be(pix_fmt, siting, reduction):
+    signal, under = Signal(layout_of(pix_fmt), 1, False, siting), Picture(0, torch.rand(3, 47, 61))
+    y, x = torch.meshgrid(torch.arange(47.0), torch.arange(61.0), indexing="ij")
+    chroma = pool(torch.stack([x - 30, y - 23]) / 64, reduction)
+    tinted = Tinted(under, BT709, ycbcr_to_rgb(torch.zeros_like(chroma[:1]), chroma, BT709), reduction)
+    direct, through_rgb = signal.to_planes(tinted, None), signal.to_planes(tinted.rgb(tinted.device), None)
+    for plane, expected in zip(direct, through_rgb, strict=True):
+        assert plane.shape == expected.shape
+        np.testing.assert_allclose(plane[5:-5, 5:-5], expected[5:-5, 5:-5].astype(int), atol=1)
+        assert abs(np.mean(plane[5:-5, 5:-5] - expected[5:-5, 5:-5].astype(int))) < 0.2
 
 
 @pytest.mark.parametrize(

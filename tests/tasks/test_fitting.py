@@ -8,9 +8,10 @@ from torch.nn import functional as F
 
 from vidssl.color import BT709
 from vidssl.frames import power
+from vidssl.media.pictures import Picture
 from vidssl.tasks.colorize import Colorize
 from vidssl.tasks.shrinking import fit_taps, shrink
-from vidssl.tasks.task import Brief, Pair
+from vidssl.tasks.task import Brief, Moment, Pair
 from vidssl.tasks.tone import fit_tone
 
 SIZE = 192, 144
@@ -45,7 +46,8 @@ def test_any_colour_keeps_the_luma_and_stays_in_range(seed):
     rng = torch.Generator().manual_seed(seed)
     grey = torch.rand(EVERYWHERE.shape, generator=rng).mul(1.2).sub(0.1).clamp(0, 1)
     task = colorize_fitted_to(grey, picture(0))
-    rgb = task.compose(grey.expand(-1, 3, -1, -1), torch.randn(1, 2, *SIZE[::-1], generator=rng) / 4)
+    moment = Moment(Picture(0, grey[0].expand(3, -1, -1)), grey, (None, None))
+    rgb = task.compose(moment, torch.randn(1, 2, *SIZE[::-1], generator=rng) / 4).rgb(grey.device)[None]
     torch.testing.assert_close((rgb * torch.tensor(BT709).view(3, 1, 1)).sum(1, keepdim=True), grey, atol=1e-5, rtol=0)
     assert rgb.min() > -1e-4 and rgb.max() < 1 + 1e-4 and rgb.std(1).mean() > 0.1
 

@@ -41,7 +41,7 @@ def test_the_judge_prefers_the_better_candidate_in_each_region(tmp_path, name):
     truth = (
         rgb
         if task.layout.channels == 3
-        else task.untouched(replace(unseen, picture=replace(unseen.picture, rgb=rgb[0])))
+        else task.untouched(replace(unseen, picture=replace(unseen.picture, pixels=rgb[0])))
     )
     shares, _ = judge.verdict(describe(task, unseen.view, rivals(unseen, truth, spoilt_left=0)))
     left, right = shares[0].chunk(2, -1)

@@ -1,8 +1,9 @@
 """Dense motion between grey proxies: (h, w) float32, 0 to 1. A field is (h, w, 2) float32, in pixels."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import cv2
@@ -132,6 +133,14 @@ def step_field(here: Plane, there: Plane, demands: Demands) -> Plane:
     contest = _Contest(here, there, field)
     contest.offer(np.zeros_like(field), handicap=0.8)
     return contest.field
+
+
+def leap_field(here: Plane, there: Plane, steps: Sequence[Plane], demands: Demands) -> Plane:
+    """Where each pixel of `here` is in `there`, which these few steps lead to."""
+    field = reduce(lambda so_far, step: so_far + _pull(step, so_far), steps)
+    contest = _Contest(here, there, field)
+    contest.offer(np.zeros_like(field), handicap=LOYALTY)
+    return _polish(here, there, contest.field, demands)
 
 
 def follow_field(here: Plane, anchor: Plane, step: Plane, previous: Plane, turn: int, demands: Demands) -> Plane:

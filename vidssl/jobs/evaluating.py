@@ -1,12 +1,12 @@
 """Scoring a film against the truth."""
 
+import math
 from collections import deque
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-import torch
 from torch import Tensor
 
 from vidssl.errors import VidsslError
@@ -15,10 +15,9 @@ from vidssl.jobs.metrics import SSIM_WINDOW, delta_e, error_to_psnr, ssim
 from vidssl.media.reading import open_source
 from vidssl.media.source import Picture, Source
 from vidssl.progress import Progress, tracked
-from vidssl.rendering.overlap import in_order, sharing_cores
+from vidssl.rendering.overlap import in_order, sharing_cores, workers_for
 
 FLICKER_BLOCK = 8
-MOST_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def evaluate(
     rows: list[tuple[float, float, float]] = []
     changes, earlier = [], None
     pairs = zip(made.read(0, len(made)), true.read(pictures.start, pictures.stop), strict=True)
-    workers = min(torch.get_num_threads(), MOST_WORKERS)
+    workers = workers_for(math.prod(true.size) // 2)
     with sharing_cores(workers), closing(in_order(compare, pairs, workers)) as results:
         for figures, blocks in tracked(results, progress, "Comparing", len(pictures)):
             rows.append(figures)

@@ -30,15 +30,15 @@ class Glance:
 
 
 def take_glance(result: Rendered) -> Glance:
-    size = size_of(result.rgb)
+    size = size_of(result.restored.rgb)
     small = _fitted(size, PAGE_BOX)
     detail = None
     if small != size:
         left, top = ((side - part) // 2 for side, part in zip(size, small, strict=True))
         window = np.s_[:, top : top + small[1], left : left + small[0]]
         enlarged = resize(result.source.rgb[None], size, "bicubic")[0]
-        detail = encode_jpeg(_pixels(enlarged[window], small)), encode_jpeg(_pixels(result.rgb[window], small))
-    whole = encode_jpeg(_pixels(result.source.rgb, small)), encode_jpeg(_pixels(result.rgb, small))
+        detail = encode_jpeg(_pixels(enlarged[window], small)), encode_jpeg(_pixels(result.restored.rgb[window], small))
+    whole = encode_jpeg(_pixels(result.source.rgb, small)), encode_jpeg(_pixels(result.restored.rgb, small))
     return Glance(result.source.index, result.doubt, whole, detail)
 
 
@@ -51,7 +51,7 @@ def contact_sheet(renderer: Renderer, pictures: Sequence[int]) -> bytes:
     # A reference's own picture comes out well in the worst of runs.
     for picture in sorted({each - 1 if each in labelled and each - 1 in pictures else each for each in spread}):
         result = renderer.restore(next(footage.moments(footage.index.shot_of(picture), [picture])))
-        column = np.concatenate([_pixels(result.source.rgb, size), _pixels(result.rgb, size)])
+        column = np.concatenate([_pixels(result.source.rgb, size), _pixels(result.restored.rgb, size)])
         column = np.pad(column, ((22, 2), (2, 2), (0, 0)))
         label = f"frame {footage.source.frame_number(picture)}"
         cv2.putText(column, label, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230, 230, 230), 1, cv2.LINE_AA)

@@ -145,7 +145,7 @@ class Workshop:
 
             def written() -> Iterator[Rendered]:
                 for result in tracked(results, progress, "Rendering", len(pictures)):
-                    writer.write(replace(result.source, rgb=result.rgb))
+                    writer.write(result.restored)
                     yield result
 
             notes = take_notes(written(), pictures, self.briefing.pictures)

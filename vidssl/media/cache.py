@@ -21,6 +21,9 @@ class FrameCache(Generic[Frame]):
                 self._frames.move_to_end(number)
             return self._frames.get(number)
 
+    def has_room_for(self, frame_bytes: int) -> bool:
+        return (len(self._frames) + 1) * frame_bytes <= CACHE_BYTES
+
     def put(self, number: int, frame: Frame, frame_bytes: int) -> None:
         with self._lock:
             self._frames[number] = frame

@@ -9,25 +9,25 @@ Centred samples use the mean of each two, and the parabolic interpolation that p
 import torch
 from torch import Tensor
 
+from vidssl.frames import interleave_columns
+
 
 def double(samples: Tensor, dim: int, length: int, cosited: bool) -> Tensor:
     """Interpolate to `length`, which is twice the samples' or one less."""
-    count = samples.shape[dim]
-    shape = list(samples.shape)
-    shape[dim] = 2 * count
-    doubled = samples.new_empty(shape)
-    even, odd = _alternate(doubled, dim)
     if cosited:
-        even.copy_(samples)
-        odd.copy_(_midpoints(samples, dim))
+        even, odd = samples, _midpoints(samples, dim)
     else:
-        padded = torch.cat([samples.narrow(dim, 0, 1), samples, samples.narrow(dim, -1, 1)], dim)
-        slope = padded.narrow(dim, 2, count) - padded.narrow(dim, 0, count)
+        slope = _slope(samples, dim)
         if length % 2:
             slope.narrow(dim, -1, 1).zero_()
-        torch.add(samples, slope, alpha=-1 / 8, out=even)
-        torch.add(samples, slope, alpha=1 / 8, out=odd)
+        even, odd = samples.add(slope, alpha=-1 / 8), samples.add(slope, alpha=1 / 8)
+    doubled = interleave_columns([even, odd]) if dim == -1 else torch.stack([even, odd], dim).flatten(-3, -2)
     return doubled.narrow(dim, 0, length)
+
+
+def cosite(samples: Tensor, dim: int) -> Tensor:
+    """Move samples from the middle of each two pixels to the first of them."""
+    return samples.add(_slope(samples, dim), alpha=-1 / 8)
 
 
 def halve(samples: Tensor, dim: int, cosited: bool) -> Tensor:
@@ -54,6 +54,13 @@ def fit(samples: Tensor, dim: int, length: int) -> Tensor:
 
 def _alternate(samples: Tensor, dim: int) -> tuple[Tensor, ...]:
     return torch.unflatten(samples, dim, (-1, 2)).unbind(dim)
+
+
+def _slope(samples: Tensor, dim: int) -> Tensor:
+    """Each sample's next neighbour less its previous one."""
+    count = samples.shape[dim]
+    padded = torch.cat([samples.narrow(dim, 0, 1), samples, samples.narrow(dim, -1, 1)], dim)
+    return padded.narrow(dim, 2, count) - padded.narrow(dim, 0, count)
 
 
 def _midpoints(samples: Tensor, dim: int) -> Tensor:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vidssl import color
+from vidssl.devices import CPU
 from vidssl.errors import VidsslError
 from vidssl.media.guards import require_file, require_sane_size
 from vidssl.media.samples import to_tensor
@@ -37,16 +38,19 @@ class ImageFile:
     storage: Storage
     premultiplied: bool
 
-    def to_tensors(self, space: str) -> tuple[Tensor, Tensor | None]:
-        """Display-encoded RGB, and straight alpha."""
-        storage = self.storage
-        planes = list(self.pixels.transpose(2, 0, 1))
-        peak = 1 if storage.floating else np.iinfo(self.pixels.dtype).max
-        rgb = to_tensor(planes[:1] * 3 if storage.grey else planes[:3], peak)
-        alpha = to_tensor(planes[-1:], peak) if storage.alpha else None
-        if alpha is not None and self.premultiplied:
+    def rgb(self, space: str, device: torch.device = CPU) -> Tensor:
+        """Display-encoded, and not multiplied by alpha."""
+        rgb = self._layers([0, 0, 0] if self.storage.grey else [0, 1, 2], device)
+        if self.premultiplied and (alpha := self.alpha(device)) is not None:
             rgb /= coverage(alpha)
-        return color.to_display(rgb, space), alpha
+        return color.to_display(rgb, space)
+
+    def alpha(self, device: torch.device = CPU) -> Tensor | None:
+        return self._layers([-1], device) if self.storage.alpha else None
+
+    def _layers(self, channels: list[int], device: torch.device) -> Tensor:
+        peak = 1 if self.storage.floating else np.iinfo(self.pixels.dtype).max
+        return to_tensor([self.pixels[..., channel] for channel in channels], peak, 0, device)
 
 
 def coverage(alpha: Tensor) -> Tensor:

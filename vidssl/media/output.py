@@ -15,12 +15,14 @@ from vidssl.color import LumaWeights
 from vidssl.errors import VidsslError
 from vidssl.media.fields import weave
 from vidssl.media.guards import require_sane_size
-from vidssl.media.source import Picture, Source
+from vidssl.media.orientation import Orientation
+from vidssl.media.pictures import Picture, Tinted
+from vidssl.media.source import Source
 from vidssl.media.staging import writing_errors
 from vidssl.progress import Progress
 
 Job = Callable[[], None]
-FrameSink = Callable[[int, Tensor, Tensor | None], Job]
+FrameSink = Callable[[int, Tensor | Tinted, Tensor | None], Job]
 """Takes a frame's position in the source, RGB and alpha, as stored. Converts at once, and returns the slow rest."""
 
 
@@ -64,10 +66,11 @@ class OutputPlan(ABC):
     def segment(self, pictures: range, size: tuple[int, int], folder: Path) -> Iterator["Writer"]:
         """Encode some of the output's pictures into an empty folder. They are on the disk when the block ends well."""
         step = self._source.pictures_per_output_frame
+        weights = self.luma_weights if self._source.luma_weights and self._source.storage.space == "display" else None
         with self._sink(range(pictures.start // step, pictures.stop // step), size, folder) as sink:
             pool = ThreadPoolExecutor(self._threads, thread_name_prefix="vidssl-encode")
             try:
-                writer = Writer(self._source, pictures, size, sink, pool, self._threads + 2, folder)
+                writer = Writer(self._source, pictures, size, sink, pool, self._threads + 2, folder, weights)
                 yield writer
                 writer.finish()
             finally:
@@ -107,9 +110,11 @@ class Writer:
         pool: ThreadPoolExecutor,
         backlog: int,
         folder: Path,
+        luma_weights: LumaWeights | None,
     ) -> None:
+        """Only a picture that is tinted under `luma_weights` goes to the sink as it is."""
         self._source, self._size, self._sink, self._folder = source, size, sink, folder
-        self._pool, self._backlog = pool, backlog
+        self._pool, self._backlog, self._luma_weights = pool, backlog, luma_weights
         self._next, self._stop = pictures.start, pictures.stop
         self._pending: deque[Future[None]] = deque()
         self._earlier_field: Tensor | None = None
@@ -117,20 +122,23 @@ class Writer:
     @torch.no_grad()
     def write(self, picture: Picture) -> None:
         """The picture's tensors are not kept, so the caller may reuse them."""
-        self._require_fit(picture)
-        source = self._source
+        source, pixels = self._source, picture.pixels
+        as_stored = source.first_field is None and source.orientation == Orientation()
+        if not (isinstance(pixels, Tinted) and as_stored and pixels.weights == self._luma_weights):
+            pixels = picture.rgb.float()
+        colours = pixels.tint if isinstance(pixels, Tinted) else pixels
+        self._require_fit(picture, colours)
         self._next += 1
-        layers = picture.rgb.float()
-        if picture.alpha is not None:
-            layers = torch.cat([layers, self._enlarged(picture.alpha.to(layers))])
-        layers = source.orientation.stored(layers.contiguous())
-        if source.first_field is not None:
-            if self._earlier_field is None:
-                self._earlier_field = layers.clone()
-                return
-            layers, self._earlier_field = weave(self._earlier_field, layers, source.first_field), None
-        position = picture.index // source.pictures_per_output_frame
-        job = self._sink(position, layers[:3], layers[3:] if len(layers) > 3 else None)
+        alpha = None if picture.alpha is None else self._enlarged(picture.alpha.to(colours))
+        if not as_stored:
+            layers = source.orientation.stored(colours if alpha is None else torch.cat([colours, alpha]))
+            if source.first_field is not None:
+                if self._earlier_field is None:
+                    self._earlier_field = layers.clone()
+                    return
+                layers, self._earlier_field = weave(self._earlier_field, layers, source.first_field), None
+            pixels, alpha = layers[:3], None if alpha is None else layers[3:]
+        job = self._sink(picture.index // source.pictures_per_output_frame, pixels, alpha)
         self._pending.append(self._pool.submit(job))
         self._wait(self._backlog)
 
@@ -144,13 +152,13 @@ class Writer:
             while len(self._pending) > backlog:
                 self._pending.popleft().result()
 
-    def _require_fit(self, picture: Picture) -> None:
+    def _require_fit(self, picture: Picture, colours: Tensor) -> None:
         if picture.index != self._next or picture.index >= self._stop:
             raise ValueError(f"picture {picture.index} came when {self._next} was next, of {self._stop}")
-        if picture.rgb.shape != (3, self._size[1], self._size[0]):
-            raise ValueError(f"a picture shaped {tuple(picture.rgb.shape)} does not fit the size {self._size}")
+        if picture.size != self._size:
+            raise ValueError(f"a picture of the size {picture.size} does not fit the size {self._size}")
         # One NaN or infinity spoils the sum, which is the cheapest pass over the picture.
-        if not picture.rgb.sum(dtype=torch.float32).isfinite():
+        if not colours.sum().isfinite():
             raise VidsslError(
                 f"Frame {self._source.frame_number(picture.index)} came out with NaN or infinite values, "
                 "so nothing was written. Run again with another --seed, or with --device cpu."

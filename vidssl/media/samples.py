@@ -7,14 +7,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vidssl.devices import CPU, upload
+
 _HALF_MAX = 65504.0
 
 
-def to_tensor(planes: list[NDArray[Any]], scale: float = 1, offset: float = 0) -> Tensor:
+def to_tensor(planes: list[NDArray[Any]], scale: float = 1, offset: float = 0, device: torch.device = CPU) -> Tensor:
     """(len(planes), H, W) float32 of (sample − offset) / scale. Stored NaN becomes 0, and infinity finite."""
-    values = torch.empty(len(planes), *planes[0].shape)
-    for target, plane in zip(values.numpy(), planes, strict=True):
-        np.copyto(target, plane)
+    values = upload(planes, device)
     if planes[0].dtype.kind == "f":
         values.nan_to_num_(0, _HALF_MAX, -_HALF_MAX)
     if offset:

@@ -66,9 +66,8 @@ def _decode(
 class FrameSeeker:
     """Frames by number, from any thread. Idle decoders are kept, so reading on costs no seek."""
 
-    def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
-        self._path, self._facts, self._index = path, facts, index
-        self._cache: FrameCache[av.VideoFrame] = FrameCache()
+    def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex, cache: FrameCache[av.VideoFrame]) -> None:
+        self._path, self._facts, self._index, self._cache = path, facts, index, cache
         self._idle: list[_Decoder] = []
         self._lock = threading.Lock()
 
@@ -76,13 +75,17 @@ class FrameSeeker:
         number = self._index.stand_ins.get(number, number)
         if (frame := self._cache.get(number)) is not None:
             return frame
+        # One at a time: a thread that found the decoder in use would start another, from far back.
+        with self._lock:
+            return self._cache.get(number) or self._decoded(number)
+
+    def _decoded(self, number: int) -> av.VideoFrame:
         for decoder in self._attempts(number):
             for delivered, frame in decoder.decode_through(number):
                 frame = conform(frame, self._facts)
-                self._cache.put(delivered, frame, sum(plane.buffer_size for plane in frame.planes))
+                self._cache.put(delivered, frame, frame_bytes(frame))
                 if delivered == number:
-                    with self._lock:
-                        self._idle = [*self._idle, decoder][-_IDLE_DECODERS:]
+                    self._idle = [*self._idle, decoder][-_IDLE_DECODERS:]
                     return frame
         raise VidsslError(f"Frame {number} of {self._path} has changed since it was scanned. Run again.")
 
@@ -90,13 +93,12 @@ class FrameSeeker:
         """Decoders placed ever further before a frame, since a seek may overshoot or land on a false keyframe."""
         keyframes = self._index.keyframes
         nearest = bisect_right(keyframes, number) - 1
-        with self._lock:
-            on_the_way = [idle for idle in self._idle if keyframes[nearest] - _SHORT_GAP <= idle.position <= number]
-            decoder = max(on_the_way, key=lambda idle: idle.position, default=None)
-            if decoder is None and nearest and len(self._idle) == _IDLE_DECODERS:
-                decoder = self._idle[0]
-            if decoder is not None:
-                self._idle.remove(decoder)
+        on_the_way = [idle for idle in self._idle if keyframes[nearest] - _SHORT_GAP <= idle.position <= number]
+        decoder = max(on_the_way, key=lambda idle: idle.position, default=None)
+        if decoder is None and nearest and len(self._idle) == _IDLE_DECODERS:
+            decoder = self._idle[0]
+        if decoder is not None:
+            self._idle.remove(decoder)
         if decoder is not None and on_the_way:
             yield decoder
         further = 1
@@ -106,6 +108,10 @@ class FrameSeeker:
             yield decoder
             nearest, further = nearest - further, further * 2
         yield _Decoder(self._path, self._facts, self._index)
+
+
+def frame_bytes(frame: av.VideoFrame) -> int:
+    return sum(abs(plane.line_size) * plane.height for plane in frame.planes)
 
 
 def conform(frame: av.VideoFrame, facts: VideoFacts) -> av.VideoFrame:

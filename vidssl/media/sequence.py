@@ -2,25 +2,46 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
 import cv2
 import numpy as np
 import OpenImageIO as oiio
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from vidssl.errors import VidsslError
+from vidssl.frames import Size
 from vidssl.media.cache import FrameCache
 from vidssl.media.image_files import ImageFile, picture_channels, read_header, read_image
 from vidssl.media.numbering import Pattern
 from vidssl.media.options import ReadOptions
+from vidssl.media.pictures import Pixels
 from vidssl.media.rates import standard_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.source import Notice, Picture, Source
 
 DEFAULT_RATE = Fraction(24)
+
+
+@dataclass(frozen=True)
+class _FilePixels(Pixels):
+    image: ImageFile
+    space: str
+
+    @property
+    def size(self) -> Size:
+        return self.image.pixels.shape[1], self.image.pixels.shape[0]
+
+    @property
+    def nbytes(self) -> int:
+        return self.image.pixels.nbytes
+
+    def rgb(self, device: torch.device) -> Tensor:
+        return self.image.rgb(self.space, device)
 
 
 class SequenceSource(Source):
@@ -50,7 +71,7 @@ class SequenceSource(Source):
         for index in range(len(self)):
             image = self._image(index)
             small = cv2.resize(image.pixels, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
-            yield to_thumbnail(replace(image, pixels=small).to_tensors(self.storage.space)[0])
+            yield to_thumbnail(replace(image, pixels=small).rgb(self.storage.space))
 
     def findings(self) -> bytes:
         return json.dumps({name: getattr(self.storage, name) for name in ("depth", "grey", "alpha")}).encode()
@@ -63,7 +84,8 @@ class SequenceSource(Source):
 
     def read(self, start: int, stop: int) -> Iterator[Picture]:
         for index in self.checked_range(start, stop):
-            yield Picture(index, *self._image(index).to_tensors(self.storage.space))
+            image = self._image(index)
+            yield Picture(index, _FilePixels(image, self.storage.space), image.alpha())
 
     def files(self) -> list[Path]:
         return self._files

@@ -8,28 +8,16 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from vidssl.media.options import ReadOptions
 from vidssl.media.orientation import Orientation
+from vidssl.media.pictures import Picture as Picture
 from vidssl.progress import Progress
 
 Notice = Callable[[str], None]
 SILENT: Notice = Progress().notice
 UNTAGGED = 2
 """ITU-T H.273's code for unspecified primaries, transfer or matrix."""
-
-
-@dataclass(frozen=True)
-class Picture:
-    """One moment: a progressive frame, or one field of an interlaced frame at full height."""
-
-    index: int
-    """Counts pictures from 0 in display order."""
-    rgb: Tensor
-    """(3, H, W) float32, upright and display-encoded. 0 to 1 is nominal: nothing is clamped."""
-    alpha: Tensor | None = None
-    """(1, H, W) float32."""
 
 
 @dataclass(frozen=True)

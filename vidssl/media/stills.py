@@ -32,7 +32,7 @@ def read_still(path: Path, source: Source | None = None, space: str | None = Non
     require_choice("--ref-space", space, SPACES)
     image = read_image(path)
     space = space or _assumed_space(path, source) or image.storage.space
-    rgb, alpha = image.to_tensors(space)
+    rgb, alpha = image.rgb(space), image.alpha()
     if space == "display":
         rgb = convert_profile(path, rgb, image.storage.icc_profile, source.storage if source else Storage())
     return Picture(0, rgb, alpha)

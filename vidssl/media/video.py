@@ -11,12 +11,11 @@ import torch
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
-from torch import Tensor
 
 from vidssl import color
 from vidssl.errors import VidsslError
+from vidssl.media.cache import FrameCache
 from vidssl.media.demuxing import open_container
-from vidssl.media.fields import field_picture
 from vidssl.media.filters import FilterChain
 from vidssl.media.options import ReadOptions
 from vidssl.media.orientation import Orientation
@@ -24,10 +23,11 @@ from vidssl.media.probing import probe
 from vidssl.media.rates import true_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.scanning import FrameIndex, Scanner
-from vidssl.media.seeking import FrameSeeker, conform
+from vidssl.media.seeking import FrameSeeker, conform, frame_bytes
 from vidssl.media.source import Notice, Picture, Source
 from vidssl.media.tracks import describe_track
-from vidssl.media.video_signal import MATRICES
+from vidssl.media.video_pixels import VideoPixels
+from vidssl.media.video_signal import MATRICES, Signal
 
 
 class VideoSource(Source):
@@ -54,12 +54,16 @@ class VideoSource(Source):
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
         scanner, scaler = Scanner(self.path, self.facts), VideoReformatter()
         sizes, interlaced_frames = {self.facts.size}, 0
-        for frame in scanner:
+        cache: FrameCache[av.VideoFrame] = FrameCache()
+        for number, frame in enumerate(scanner):
+            # The first frames are the first to be wanted again, and a short clip is never decoded twice.
+            if cache.has_room_for(frame_bytes(frame)) and not scanner.index.damage:
+                cache.put(number, conform(frame, self.facts), frame_bytes(frame))
             sizes.add((frame.width, frame.height))
             interlaced_frames += frame.interlaced_frame
             for moment in self._moments(frame):
                 yield self._thumbnail(moment, self.orientation.turn_size(size), scaler)
-        self._adopt(scanner.index)
+        self._adopt(scanner.index, cache)
         if interlaced_frames and self.pictures_per_frame == 1:
             self._notice(
                 f"{self.path.name} starts progressive and is treated so, but {interlaced_frames} frames are interlaced."
@@ -71,10 +75,10 @@ class VideoSource(Source):
         return TypeAdapter(FrameIndex).dump_json(self.index)
 
     def recall(self, findings: bytes) -> None:
-        self._adopt(TypeAdapter(FrameIndex).validate_json(findings))
+        self._adopt(TypeAdapter(FrameIndex).validate_json(findings), FrameCache())
 
-    def _adopt(self, index: FrameIndex) -> None:
-        self._scanned = index, FrameSeeker(self.path, self.facts, index)
+    def _adopt(self, index: FrameIndex, cache: FrameCache[av.VideoFrame]) -> None:
+        self._scanned = index, FrameSeeker(self.path, self.facts, index, cache)
         self.rate = true_rate(index.times[:-1], self.facts.time_base, self.facts.rate)
         self.damage = index.damage
         if self.damage:
@@ -91,10 +95,8 @@ class VideoSource(Source):
         wanted = self.checked_range(start, stop)
         first_frame, skipped = divmod(start, self.pictures_per_frame)
         images = self._deinterlaced(first_frame) if self._deinterlacing else self._images(first_frame)
-        upright = self.orientation.upright
-        for index, (rgb, alpha) in zip(wanted, islice(images, skipped, None), strict=False):
-            rgb = color.to_display(rgb, self.storage.space)
-            yield Picture(index, upright(rgb), None if alpha is None else upright(alpha))
+        for index, pixels in zip(wanted, islice(images, skipped, None), strict=False):
+            yield Picture(index, pixels, pixels.alpha())
 
     def describe(self) -> dict[str, str]:
         facts, signal = self.facts, self.facts.signal
@@ -126,17 +128,16 @@ class VideoSource(Source):
         index, seeker = self._after_scan()
         return map(seeker.frame, range(first, len(index)))
 
-    def _images(self, first_frame: int) -> Iterator[tuple[Tensor, Tensor | None]]:
-        signal = self.facts.signal
-        for frame in self._frames(first_frame):
-            rgb, alpha = signal.to_rgb(signal.layout.planes(frame))
-            if self.first_field is None:
-                yield rgb, alpha
-                continue
-            for field in (self.first_field, 1 - self.first_field):
-                yield field_picture(rgb, field), None if alpha is None else field_picture(alpha, field)
+    def _images(self, first_frame: int) -> Iterator[VideoPixels]:
+        fields = [None] if self.first_field is None else [self.first_field, 1 - self.first_field]
+        return (
+            self._pixels(frame, self.facts.signal, field) for frame in self._frames(first_frame) for field in fields
+        )
 
-    def _deinterlaced(self, first_frame: int) -> Iterator[tuple[Tensor, Tensor | None]]:
+    def _pixels(self, frame: av.VideoFrame, signal: Signal, field: int | None = None) -> VideoPixels:
+        return VideoPixels(signal.layout.planes(frame), signal, self.storage.space, self.orientation, field)
+
+    def _deinterlaced(self, first_frame: int) -> Iterator[VideoPixels]:
         """bwdif looks one frame back, so it starts a frame early and gives the same wherever a read begins."""
         signal = replace(self.facts.signal, interlaced=False)
         lead_in = min(first_frame, 1)
@@ -145,7 +146,7 @@ class VideoSource(Source):
         bwdif = FilterChain(first, f"bwdif=mode=send_field:parity={self.facts.first_field}:deint=all")
         fields = chain.from_iterable(map(bwdif.push, chain([first], frames, [None])))
         for field in islice(fields, 2 * lead_in, None):
-            yield signal.to_rgb(signal.layout.planes(conform(field, self.facts)))
+            yield self._pixels(conform(field, self.facts), signal)
 
     def _moments(self, frame: av.VideoFrame) -> list[av.VideoFrame]:
         """The frame itself, or its fields at half height."""

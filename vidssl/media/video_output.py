@@ -16,6 +16,7 @@ from vidssl.media.icc import convert_profile
 from vidssl.media.muxing import VideoFile, lone_encoder, try_out
 from vidssl.media.output import FrameSink, Job, OutputPlan
 from vidssl.media.packets import joined_packets, writing_packets
+from vidssl.media.pictures import Tinted
 from vidssl.media.pixel_layout import Planes
 from vidssl.media.rates import is_steady
 from vidssl.media.source import Storage
@@ -77,9 +78,11 @@ class VideoPlan(OutputPlan):
             with self._encoding_errors(folder):
                 packets.add(encoder.encode(planes))
 
-        def convert(position: int, rgb: Tensor, alpha: Tensor | None) -> Job:
-            rgb = convert_profile(source.files()[0], rgb, source.storage.icc_profile, Storage())
-            return partial(add, signal.to_planes(color.from_display(rgb, space), alpha))
+        def convert(position: int, pixels: Tensor | Tinted, alpha: Tensor | None) -> Job:
+            if isinstance(pixels, Tensor):
+                rgb = convert_profile(source.files()[0], pixels, source.storage.icc_profile, Storage())
+                pixels = color.from_display(rgb, space)
+            return partial(add, signal.to_planes(pixels, alpha))
 
         timeline, first = Timeline.of(source, self._frames), frames.start - self._first_frame
         with (

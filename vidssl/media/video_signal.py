@@ -7,8 +7,11 @@ from av.video.reformatter import Colorspace
 from torch import Tensor
 
 from vidssl import color
-from vidssl.media.chroma import double, fit, halve
+from vidssl.devices import CPU
+from vidssl.frames import unpool
+from vidssl.media.chroma import cosite, double, fit, halve
 from vidssl.media.fields import interleave
+from vidssl.media.pictures import Tinted
 from vidssl.media.pixel_layout import PixelLayout, Planes
 from vidssl.media.samples import to_floats, to_integers, to_tensor
 
@@ -53,30 +56,51 @@ class Signal:
         """FFmpeg's."""
         return 2 if self.full_range else 1
 
-    def to_rgb(self, planes: Planes) -> tuple[Tensor, Tensor | None]:
-        """RGB (3, H, W) and alpha (1, H, W)."""
-        alpha = to_tensor(planes[-1:], self._peak) if self.layout.alpha else None
+    def to_rgb(self, planes: Planes, device: torch.device = CPU) -> Tensor:
+        """(3, H, W)."""
         if (weights := self.luma_weights) is None:
-            return to_tensor([planes[2], planes[0], planes[1]], *self._levels), alpha
-        luma = to_tensor(planes[:1], *self._levels)
+            return to_tensor([planes[2], planes[0], planes[1]], *self._levels, device)
+        luma = self.to_luma(planes, device)
         if self.layout.family == "gray":
-            return luma.repeat(3, 1, 1), alpha
-        chroma = self._enlarge(to_tensor(planes[1:3], *self._chroma_levels), *planes[0].shape)
-        return color.ycbcr_to_rgb(luma, chroma, weights), alpha
+            return luma.repeat(3, 1, 1)
+        chroma = self._enlarge(to_tensor(planes[1:3], *self._chroma_levels, device), *planes[0].shape)
+        return color.ycbcr_to_rgb(luma, chroma, weights)
 
-    def to_planes(self, rgb: Tensor, alpha: Tensor | None) -> Planes:
+    def to_luma(self, planes: Planes, device: torch.device) -> Tensor:
+        """(1, H, W), where there is a plane of it."""
+        return to_tensor(planes[:1], *self._levels, device)
+
+    def to_alpha(self, planes: Planes) -> Tensor:
+        """(1, H, W), where there is a plane of it."""
+        return to_tensor(planes[-1:], self._peak)
+
+    def to_planes(self, pixels: Tensor | Tinted, alpha: Tensor | None) -> Planes:
         """The inverse of `to_rgb`. Only the final codes are clipped, so luma survives colours outside the gamut."""
-        if (weights := self.luma_weights) is None:
-            red, green, blue = self._store(rgb, *self._levels)
+        if isinstance(pixels, Tinted):
+            assert pixels.weights == self.luma_weights and self.layout.family == "yuv" and not self.interlaced
+            luma = pixels.under.luma_on(pixels.device, pixels.weights)
+            planes = self._store(luma, *self._levels) + self._store(self._chroma_of(pixels), *self._chroma_levels)
+        elif (weights := self.luma_weights) is None:
+            red, green, blue = self._store(pixels, *self._levels)
             planes = [green, blue, red]
         elif self.layout.family == "gray":
-            planes = self._store(color.rgb_to_luma(rgb, weights), *self._levels)
+            planes = self._store(color.rgb_to_luma(pixels, weights), *self._levels)
         else:
-            luma, chroma = color.rgb_to_ycbcr(rgb, weights)
+            luma, chroma = color.rgb_to_ycbcr(pixels, weights)
             planes = self._store(luma, *self._levels) + self._store(self._reduce(chroma), *self._chroma_levels)
         if self.layout.alpha:
-            planes += self._store(torch.ones_like(rgb[:1]) if alpha is None else alpha, self._peak, 0)
+            planes += self._store(torch.ones(1, *planes[0].shape) if alpha is None else alpha, self._peak, 0)
         return planes
+
+    def _chroma_of(self, tinted: Tinted) -> Tensor:
+        """4:2:0 is reached without going through the full size."""
+        small, (width, height) = color.rgb_to_ycbcr(tinted.tint, tinted.weights)[1][None], tinted.size
+        if self.layout.halvings != (1, 1) or tinted.reduction % 2:
+            return self._reduce(unpool(small, tinted.reduction, tinted.size)[0])
+        chroma = unpool(small, tinted.reduction // 2, (-(-width // 2), -(-height // 2)))[0]
+        for dim, edge in ((-1, "left"), (-2, "top")):
+            chroma = cosite(chroma, dim) if edge in self.siting else chroma
+        return chroma
 
     @property
     def _peak(self) -> int:

@@ -6,14 +6,25 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+import cv2
 import torch
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+# Memory grows with the pixels that are worked on at once. This is two pictures of 1080p.
+WORKING_PIXELS = 4 * 2**20
+MOST_WORKERS = 8
+
+
+def workers_for(pixels: int) -> int:
+    return max(min(torch.get_num_threads(), WORKING_PIXELS // pixels, MOST_WORKERS), 1)
 
 
 def in_order(work: Callable[[Item], Outcome], items: Iterable[Item], workers: int) -> Generator[Outcome]:
     """`map` on threads. The items are made meanwhile by the caller's thread, no more than one ahead."""
+    if workers == 1:
+        yield from map(work, items)
+        return
     pending: deque[Future[Outcome]] = deque()
     with ThreadPoolExecutor(workers, "vidssl-render") as pool:
         for item in items:
@@ -27,9 +38,11 @@ def in_order(work: Callable[[Item], Outcome], items: Iterable[Item], workers: in
 @contextmanager
 def sharing_cores(workers: int) -> Iterator[None]:
     """Whole pictures divide among cores better than single operations do."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(max(threads // workers, 1))
+    torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
+    torch.set_num_threads(max(torch_threads // workers, 1))
+    cv2.setNumThreads(max(torch_threads // workers, 1))
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(torch_threads)
+        cv2.setNumThreads(opencv_threads)

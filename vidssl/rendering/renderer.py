@@ -1,20 +1,24 @@
 """The restored film, as a stream of pictures."""
 
-from collections.abc import Generator, Iterator, Mapping
+import math
+from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
+import torch
 from torch import Tensor
 
 from vidssl.frames import Size, box_blur, power, resize, size_of
-from vidssl.media.source import Picture
+from vidssl.media.pictures import Picture
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.inference import infer
-from vidssl.rendering.overlap import in_order, sharing_cores
+from vidssl.rendering.inbetweens import Answered, fill_between
+from vidssl.rendering.overlap import in_order, sharing_cores, workers_for
+from vidssl.rendering.stretches import Order, Stretch, stretches
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Moment
-
-WORKERS = 2
 
 
 @dataclass(frozen=True)
@@ -29,23 +33,12 @@ class Finish:
 class Rendered:
     source: Picture
     answer: Tensor
-    rgb: Tensor
-    """(3, H, W), on the device."""
+    restored: Picture
+    """On the device."""
     doubt: float
     """The mean squared error that the network expects of itself."""
     reference_error: float | None
     """On a reference's picture: the mean squared difference from it."""
-
-
-@dataclass(frozen=True)
-class _Order:
-    """One picture to render."""
-
-    moment: Moment
-    shot: int
-    dissolving_into: tuple[Moment, float] | None = None
-    """The same picture as part of the next shot, and that shot's share of it."""
-    repeats: bool = False
 
 
 class Renderer:
@@ -55,63 +48,81 @@ class Renderer:
         self._nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)
 
     def render(self, pictures: range) -> Generator[Rendered]:
-        with sharing_cores(WORKERS), closing(in_order(self._fulfil, self._orders(pictures), WORKERS)) as results:
-            for result in results:
+        workers = workers_for(math.prod(self.task.answer_size) * max(self.task.interval // 2, 1))
+        with (
+            self.footage.scouts(torch.get_num_threads()) as scouts,
+            sharing_cores(workers),
+            closing(
+                in_order(partial(self._fulfil, pictures), stretches(self.footage, pictures, scouts), workers)
+            ) as done,
+        ):
+            for result in chain.from_iterable(done):
                 if isinstance(result, Rendered):
-                    fresh = result
-                    yield fresh
+                    fresh = Answered(result.answer, result.doubt)
+                    yield result
                 else:
-                    yield self._finished(result, fresh.answer, fresh.doubt)
-
-    def _orders(self, pictures: range) -> Iterator[_Order]:
-        footage, shots = self.footage, self.footage.index.shots
-        position = pictures.start
-        for shot in range(max(footage.index.shot_of(position) - 1, 0), len(shots)):
-            following = footage.span(shot + 1).start if shot + 1 < len(shots) else pictures.stop
-            alone = range(position, min(following, pictures.stop))
-            for moment in footage.moments(shot, alone):
-                index = moment.picture.index
-                yield _Order(moment, shot, repeats=index > alone.start and bool(footage.index.repeats[index]))
-            position = max(position, alone.stop)
-            end = footage.span(shot).stop
-            if shared := range(position, min(end, pictures.stop)):
-                for old, new in zip(footage.moments(shot, shared), footage.moments(shot + 1, shared), strict=True):
-                    yield _Order(old, shot, (new, (new.picture.index + 0.5 - following) / (end - following)))
-                position = shared.stop
-            if position == pictures.stop:
-                return
-
-    def _fulfil(self, order: _Order) -> Rendered | Moment:
-        """A repeated picture is handed back, to be given the answer of the one before it."""
-        if order.repeats:
-            return order.moment
-        answer, doubt = self._answer(order.moment, order.shot)
-        if order.dissolving_into:
-            moment, share = order.dissolving_into
-            answer = answer.lerp(self._answer(moment, order.shot + 1)[0], share)
-        return self._finished(order.moment, answer, doubt)
+                    yield self._finished(result, fresh)
 
     def restore(self, moment: Moment) -> Rendered:
-        return self._finished(moment, *self._answer(moment, self.footage.index.shot_of(moment.picture.index)))
+        return self._finished(moment, self._answer(moment, self.footage.index.shot_of(moment.picture.index)))
 
-    def _answer(self, moment: Moment, shot: int) -> tuple[Tensor, float]:
+    def _fulfil(self, pictures: range, stretch: Stretch) -> list[Rendered | Moment]:
+        """A repeated picture is handed back, to be given the answer of the one before it."""
+        wanted = [order for order in stretch.orders if order.index in pictures]
+        answers = {} if all(order.repeats for order in wanted) else self._answers(stretch)
+        return [each.moment if each.repeats else self._finished(each.moment, answers[each.index]) for each in wanted]
+
+    def _answers(self, stretch: Stretch) -> dict[int, Answered]:
+        first, *others = stretch.orders
+        between = [order for order in others if not order.repeats]
+        if not (between and stretch.end):
+            return {first.index: self._ask_network(first)}
+        orders = [first, *between, stretch.end]
+        # The end first: another worker may be at the start.
+        last = self._ask_network(stretch.end)
+        greys = [self.task.coarse(self.task.grey(order.moment.view)) for order in orders]
+        answers = fill_between(
+            self._ask_network(first),
+            last,
+            greys,
+            lambda place, other: self.footage.leap(orders[place].index, orders[other].index),
+            lambda place: self._ask_network(orders[place]),
+        )
+        return {order.index: answered for order, answered in zip(orders, answers, strict=True)}
+
+    def _ask_network(self, order: Order) -> Answered:
+        with order.lock:
+            if order.answered is None:
+                answer, doubt = self._answer(order.moment, order.shot)
+                if order.dissolving_into:
+                    moment, share = order.dissolving_into
+                    answer = answer.lerp(self._answer(moment, order.shot + 1).answer, share)
+                order.answered = Answered(answer, doubt)
+            return order.answered
+
+    def _answer(self, moment: Moment, shot: int) -> Answered:
         guess, evidence = self.task.evidence(moment)
         offset, doubt = infer(self._nets[shot], evidence, self.task.answer_size, self.finish.flips)
-        return guess + offset, float(doubt.exp().mean())
+        return Answered(guess + offset, float(doubt.exp().mean()))
 
-    def _finished(self, moment: Moment, answer: Tensor, doubt: float) -> Rendered:
-        task, finish, picture = self.task, self.finish, moment.picture
-        rgb, reference_error = picture.rgb[None].to(answer.device), None
-        level = float(self.footage.index.levels[picture.index])
-        styled = task.faded(answer, level)
-        if (guide := moment.guides[0]) and guide.distance == 0:
-            missed = power(task.compose(rgb, styled) - task.compose(rgb, task.faded(guide.anchor.answer, level)))
-            mask = resize(guide.anchor.mask, size_of(missed))
+    def _finished(self, moment: Moment, answered: Answered) -> Rendered:
+        task, finish, reference_error = self.task, self.finish, None
+        level = float(self.footage.index.levels[moment.picture.index])
+        styled = task.faded(answered.answer, level)
+
+        def composed(answer: Tensor) -> Picture:
+            return replace(moment.picture, pixels=task.compose(moment, answer))
+
+        if anchor := moment.own_reference:
+            missed = power((composed(styled).rgb - composed(task.faded(anchor.answer, level)).rgb)[None])
+            mask = resize(anchor.mask, size_of(missed))
             reference_error = float((missed * mask).sum() / (mask.sum() + 1e-6))
         if finish.grain:
             texture = task.unexplained(moment.view, styled)
             styled = styled + finish.grain * resize(texture - box_blur(texture, 3), task.answer_size, "bicubic")
         if finish.strength != 1:
             styled = task.untouched(moment).lerp(styled, finish.strength)
-        restored = resize(task.compose(rgb, styled), finish.size, "bicubic")[0]
-        return Rendered(picture, answer, restored, doubt, reference_error)
+        restored = composed(styled)
+        if restored.size != finish.size:
+            restored = replace(restored, pixels=resize(restored.rgb[None], finish.size, "bicubic")[0])
+        return Rendered(moment.picture, answered.answer, restored, answered.doubt, reference_error)

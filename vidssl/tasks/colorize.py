@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from vidssl.color import BT709
+from vidssl.devices import constant
 from vidssl.frames import (
     box_blur,
     flow_to_positions,
@@ -15,6 +16,7 @@ from vidssl.frames import (
     quick_warp,
     unpool,
 )
+from vidssl.media.pictures import Picture, Tinted
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.tasks.palette import build_palette, look_up
 from vidssl.tasks.task import Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
@@ -29,6 +31,7 @@ class Colorize(Task):
     name = "colorize"
     label = "colorized"
     adds_colour = True
+    interval = 8
     layout = Layout(
         channels=2,
         candidates=3,
@@ -70,9 +73,14 @@ class Colorize(Task):
         self._weights = (weights.new_tensor(self.brief.luma_weights) if self.brief.luma_weights else weights)[None]
         to_rgb = weights.new_tensor(CHROMA_TO_RGB)
         self._chroma_to_tint = to_rgb - self._weights @ to_rgb
+        red, green, blue = fitted["luma_weights"].tolist()
+        self._luma_weights = self.brief.luma_weights or (red, green, blue)
 
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
         return pool(mix_channels(self._weights, rgb), self.reduction)
+
+    def view_of(self, picture: Picture, between: Mapping[int, float]) -> Tensor:
+        return pool(picture.luma_on(self.brief.device, self._luma_weights)[None], self.reduction)
 
     def anchor(self, pair: Pair) -> Anchor:
         view, mask = self.view(pair.source, {}), pool(pair.mask, self.reduction)
@@ -124,24 +132,27 @@ class Colorize(Task):
 
     def unexplained(self, view: Tensor, answer: Tensor) -> Tensor:
         """Any colour agrees with the grey, unless it is too strong to exist at that brightness."""
-        return (answer - self._within_gamut(view, answer)).abs().sum(1, keepdim=True)
+        return (
+            (answer * (1 - self._within_gamut(view, mix_channels(self._chroma_to_tint, answer))))
+            .abs()
+            .sum(1, keepdim=True)
+        )
 
     def untouched(self, moment: Moment) -> Tensor:
-        rgb = moment.picture.rgb[None].to(self.brief.device)
-        return pool(mix_channels(rgb.new_tensor(RGB_TO_CHROMA), rgb), self.reduction)
+        rgb = moment.picture.rgb_on(self.brief.device)[None]
+        return pool(mix_channels(constant(RGB_TO_CHROMA, rgb.device), rgb), self.reduction)
 
     def faded(self, answer: Tensor, level: float) -> Tensor:
         return answer * level
 
-    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
-        grey = mix_channels(self._weights, rgb)
-        chroma = self._within_gamut(pool(grey, self.reduction), answer)
-        return mix_channels(self._chroma_to_tint, unpool(chroma, self.reduction, self.brief.size)).add_(grey)
+    def compose(self, moment: Moment, answer: Tensor) -> Tinted:
+        tint = mix_channels(self._chroma_to_tint, answer)
+        tint *= self._within_gamut(moment.view, tint)
+        return Tinted(moment.picture, self._luma_weights, tint[0], self.reduction)
 
-    def _within_gamut(self, grey: Tensor, chroma: Tensor) -> Tensor:
-        """Weaken colours that would clip, so that black stays black and white stays white."""
-        tint = mix_channels(self._chroma_to_tint, chroma)
+    def _within_gamut(self, grey: Tensor, tint: Tensor) -> Tensor:
+        """The share of a tint that does not clip, so that black stays black and white stays white."""
         room = grey / (1e-6 - tint.amin(1, True))
         if not self.brief.unbounded:
             room = room.minimum((1 - grey) / (tint.amax(1, True) + 1e-6))
-        return chroma * room.clamp(0, 1)
+        return room.clamp_(0, 1)

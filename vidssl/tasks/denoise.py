@@ -55,7 +55,7 @@ class Denoise(Task):
     def adopt(self, fitted: Mapping[str, Tensor]) -> None:
         super().adopt(fitted)
         self.looks |= {TYPICAL: self.fitted["tone"], UNCHANGED: unchanged_tone(self.brief.device).table}
-        self._noise = max(float(self.fitted["noise"]), 1e-3)
+        self._noise = max(float(fitted["noise"]), 1e-3)
 
     def _exposable(self, rgb: Tensor) -> Tensor:
         return shoulder_to_power(rgb) if self.brief.unbounded else rgb
@@ -140,9 +140,9 @@ class Denoise(Task):
     def untouched(self, moment: Moment) -> Tensor:
         return moment.view
 
-    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
+    def compose(self, moment: Moment, answer: Tensor) -> Tensor:
         exposed = answer / self.fitted["gain"] if self.brief.keep_exposure else answer
-        return power_to_shoulder(exposed) if self.brief.unbounded else exposed
+        return (power_to_shoulder(exposed) if self.brief.unbounded else exposed)[0]
 
 
 def _exposed_like(carried: Tensor, view: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import Tensor
 from vidssl.analysis.flow import SMALLEST_PROXY_SIDE, Demands, Plane
 from vidssl.analysis.index import Index
 from vidssl.analysis.placing import Reference
+from vidssl.analysis.scouts import Scouts
 from vidssl.analysis.tracking import Track, Tracker
 from vidssl.frames import resize
 from vidssl.media.source import Picture, Source
@@ -22,6 +24,7 @@ from vidssl.tasks.task import Anchor, Guide, History, Moment, Pair, Task
 # How far away a reference from another shot is taken to be, in pictures.
 BORROWED_DISTANCE = 150
 TRACKING_PIXELS = 640 * 360
+SCOUTING_DISTANCE = 12
 
 
 def load_pair(reference: Reference, task: Task, level: float = 1.0) -> Pair:
@@ -31,7 +34,7 @@ def load_pair(reference: Reference, task: Task, level: float = 1.0) -> Pair:
 
 
 class Footage:
-    """The task must be fitted. One thread at a time may use it."""
+    """The task must be fitted. One thread at a time may use it, but any may call `leap`."""
 
     def __init__(self, source: Source, index: Index, references: Sequence[Reference], task: Task, work: Path) -> None:
         self.source, self.index, self.references, self.task = source, index, references, task
@@ -41,22 +44,44 @@ class Footage:
         width, height = task.coarse_size
         zoom = min(1, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
-        self._tracker = Tracker(self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work)
-        self._anchors: LRUCache[int, tuple[Anchor, Plane]] = LRUCache(4)  # Two shots' in a dissolve.
+        self._tracker = Tracker(
+            self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work, task.brief.device
+        )
+        self._anchors: LRUCache[int, Anchor] = LRUCache(4)  # Two shots' in a dissolve.
+        self._likenesses: LRUCache[int, Plane] = LRUCache(16)
         self._borrowed_weights: dict[int, Mapping[int, float]] = {}
         self._loans: dict[int, tuple[Reference, int]] = {}
 
-    def moments(self, shot: int, pictures: Sequence[int]) -> Iterator[Moment]:
+    def moments(self, shot: int, pictures: Sequence[int], scouts: Scouts | None = None) -> Iterator[Moment]:
         """These pictures, given in ascending order, as part of this shot. In a dissolve they may lie outside it."""
         reach, span = self.task.reach, self.span(shot)
         wanted = set(pictures)
         for first, last in _runs(pictures, gap=2 * reach + 1):
             read = self.source.read(max(first - reach, span.start), min(last + 1 + reach, span.stop))
+            if scouts:
+                read = self._scouted(read, scouts, shot, last)
             for picture, view, histories in self._views(shot, read, wanted):
                 before, after = (self.guide(near, shot, picture.index) for near in self.around(shot, picture.index))
                 yield Moment(picture, view, (before, after), histories)
                 if picture.index == last:
                     break
+
+    def scouts(self, count: int) -> Scouts:
+        """For `moments`, within a `with` block."""
+        return Scouts(self._tracker, count)
+
+    def _scouted(self, pictures: Iterator[Picture], scouts: Scouts, shot: int, last: int) -> Iterator[Picture]:
+        for picture in pictures:
+            if (ahead := picture.index + SCOUTING_DISTANCE) <= last:
+                scouts.step(ahead, ahead - 1)
+                scouts.step(ahead - 1, ahead)
+                for reference in filter(None, self.around(shot, ahead)):
+                    scouts.follow(self._track(reference, shot, ahead), ahead)
+            yield picture
+
+    def leap(self, picture: int, other: int) -> Tensor:
+        """The flow from a picture to one a few away."""
+        return self._tracker.leap(picture, other)
 
     def whole_shots(self, pictures: range) -> range:
         """From the start of the first picture's shot to the end of the last one's."""
@@ -79,17 +104,24 @@ class Footage:
     def guide(self, reference: Reference | None, shot: int, picture: int) -> Guide | None:
         if reference is None:
             return None
-        anchor, proxy = self._prepared(reference)
+        flow = self._tracker.flow(self._track(reference, shot, picture), picture)
+        distance = abs(picture - reference.picture) if reference.shot == shot else BORROWED_DISTANCE
+        return Guide(self.anchor(reference), flow, distance / self.source.pictures_per_frame)
+
+    def _track(self, reference: Reference, shot: int, picture: int) -> Track:
+        if reference.picture not in self._likenesses:
+            self._likenesses[reference.picture] = self._proxy(self.anchor(reference).likeness)
+        proxy = self._likenesses[reference.picture]
         if reference.shot == shot:
-            track, distance = Track(f"{reference.picture}", reference.picture, proxy), abs(picture - reference.picture)
-        else:
-            origin = picture if shot in self._by_shot else self._loan(shot)[1]
-            track, distance = Track(f"{reference.picture}-at-{origin}", origin, proxy, True), BORROWED_DISTANCE
-        flow = self._tracker.flow(track, picture).to(self.task.brief.device)
-        return Guide(anchor, flow, distance / self.source.pictures_per_frame)
+            return Track(f"{reference.picture}", reference.picture, proxy)
+        origin = picture if shot in self._by_shot else self._loan(shot)[1]
+        return Track(f"{reference.picture}-at-{origin}", origin, proxy, True)
 
     def anchor(self, reference: Reference) -> Anchor:
-        return self._prepared(reference)[0]
+        if reference.picture not in self._anchors:
+            level = float(self.index.levels[reference.picture])
+            self._anchors[reference.picture] = self.task.anchor(load_pair(reference, self.task, level))
+        return self._anchors[reference.picture]
 
     def lender(self, shot: int) -> Reference | None:
         """The reference from another shot that is most like this one."""
@@ -106,28 +138,18 @@ class Footage:
             )
         return self._loans[shot]
 
-    def _prepared(self, reference: Reference) -> tuple[Anchor, Plane]:
-        if reference.picture not in self._anchors:
-            anchor = self.task.anchor(load_pair(reference, self.task, float(self.index.levels[reference.picture])))
-            self._anchors[reference.picture] = anchor, self._proxy(anchor.likeness)
-        return self._anchors[reference.picture]
-
     def _views(
         self, shot: int, pictures: Iterable[Picture], wanted: set[int]
     ) -> Iterator[tuple[Picture, Tensor, tuple[History, ...]]]:
-        seen = ((picture, self._view(picture, shot)) for picture in pictures)
+        view = partial(self._view, shot=shot)
         if not self.task.reach:
-            return ((picture, view, ()) for picture, view in seen)
+            return ((picture, view(picture), ()) for picture in pictures)
         return with_histories(
-            self.task,
-            seen,
-            wanted,
-            lambda picture, neighbour: self._tracker.step(picture, neighbour).to(self.task.brief.device),
-            lambda picture: bool(self.index.repeats[picture]),
+            self.task, pictures, wanted, view, self._tracker.step, lambda at: bool(self.index.repeats[at])
         )
 
     def _view(self, picture: Picture, shot: int) -> Tensor:
-        return self.task.view(picture.rgb[None].to(self.task.brief.device), self._weights(shot, picture.index))
+        return self.task.view_of(picture, self._weights(shot, picture.index))
 
     def _weights(self, shot: int, picture: int) -> Mapping[int, float]:
         """How much each reference around a picture has to say about its look."""

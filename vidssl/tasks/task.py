@@ -8,8 +8,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from vidssl.devices import constant
 from vidssl.frames import Size, flow_to_positions, inside, pool, sample, size_of
-from vidssl.media.source import Picture
+from vidssl.media.pictures import Picture, Tinted
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 
 
@@ -69,6 +70,11 @@ class Moment:
     guides: tuple[Guide | None, Guide | None]
     histories: tuple[History, ...] = ()
 
+    @property
+    def own_reference(self) -> Anchor | None:
+        guide = self.guides[0]
+        return guide.anchor if guide and guide.distance == 0 else None
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -96,6 +102,8 @@ class Task(ABC):
     """The fields of a job that mean something to this task but not to all."""
     reach: ClassVar[int] = 0
     """How many pictures on each side a history needs to be of use. 0 for no histories."""
+    interval: ClassVar[int] = 1
+    """The network answers at least one picture in this many. The rest may be carried from those."""
 
     def __init__(self, brief: Brief) -> None:
         self.brief = brief
@@ -126,6 +134,9 @@ class Task(ABC):
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
         """A picture as the task looks at it. `between` weighs the references around it, by their pictures."""
 
+    def view_of(self, picture: Picture, between: Mapping[int, float]) -> Tensor:
+        return self.view(picture.rgb_on(self.brief.device)[None], between)
+
     def borrow(self, between: Mapping[int, float], thumbnails: Tensor) -> Mapping[int, float]:
         """The weights for `view` in a shot that has no reference of its own."""
         return between
@@ -153,9 +164,9 @@ class Task(ABC):
         """The answer within a fade, through which `level` falls from 1 to 0."""
         return answer
 
-    def compose(self, rgb: Tensor, answer: Tensor) -> Tensor:
-        """The output picture, from the source's and the answer."""
-        return answer
+    def compose(self, moment: Moment, answer: Tensor) -> Tensor | Tinted:
+        """The output picture's pixels."""
+        return answer[0]
 
     def no_history(self, view: Tensor) -> History:
         """A history with nothing in it. A task with a `reach` defines this and `remember`."""
@@ -172,7 +183,7 @@ class Task(ABC):
         """At the coarse size: where a guide has anything to say, and how torn its flow is."""
         positions = flow_to_positions(guide.flow, self.coarse_size)
         valid = sample(guide.anchor.mask, positions) * inside(positions)
-        pixels = (positions[0] * positions.new_tensor(self.coarse_size).view(2, 1, 1) / 2)[None]
+        pixels = positions * (constant(self.coarse_size, positions.device).view(2, 1, 1) / 2)
         across = pixels.diff(dim=3, prepend=2 * pixels[..., :1] - pixels[..., 1:2])
         down = pixels.diff(dim=2, prepend=2 * pixels[..., :1, :] - pixels[..., 1:2, :])
         across[:, 0] -= 1
@@ -189,4 +200,4 @@ class Task(ABC):
 
 
 def unless_invalid(trust: Tensor, valid: Tensor) -> Tensor:
-    return torch.lerp(trust.new_tensor(ABSENT), trust, valid)
+    return torch.lerp(constant(ABSENT, trust.device), trust, valid)

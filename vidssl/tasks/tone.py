@@ -24,7 +24,12 @@ class Tone:
 
     def __call__(self, rgb: Tensor) -> Tensor:
         weights, offset, brightest = self.table.split([9, 1, 1], 1)
-        return mix_channels(weights, _powers(rgb, brightest)).add_(offset[..., None])
+        scaled = rgb / brightest[..., None]
+        seen = scaled.clamp(0, 1)
+        # A fit leaves each channel no share in the others' squares and cubes.
+        squares, cubes = (weights.diagonal(first).view(3, 1, 1) for first in (3, 6))
+        bend = (seen * cubes).add_(squares).mul_(seen)
+        return mix_channels(weights[:, :3], scaled).addcmul_(bend, scaled).add_(offset[..., None])
 
 
 def unchanged_tone(device: torch.device) -> Tone:

@@ -1,0 +1,82 @@
+"""Answers for the pictures between two answered ones, carried along the flow in place of running the network."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from vidssl.frames import box_blur, flow_to_positions, inside, pool, power, quick_warp, resize, sample, size_of
+
+# The share of the network's own expected error that carrying from the next pictures may put at risk. Up to about
+# here, what the mean of two answers gains makes up for what their flows lose.
+TOLERANCE = 0.4
+# The squared mismatch of grey that noise and resampling cause anyway.
+USUAL_MISMATCH = 2e-4
+# The squared error in an answer that goes with a squared change of grey that neither side shows.
+NOVELTY_COST = 0.05
+NOVELTY_BLOCK = 4
+
+
+class Answered(NamedTuple):
+    answer: Tensor
+    doubt: float
+    """The mean squared error that is expected of it."""
+
+
+class Side(NamedTuple):
+    """An answered picture, and the way to it."""
+
+    known: Answered
+    grey: Tensor
+    flow: Tensor
+    distance: int
+
+
+def fill_between(
+    first: Answered,
+    last: Answered,
+    greys: Sequence[Tensor],
+    leap: Callable[[int, int], Tensor],
+    ask_network: Callable[[int], Answered],
+) -> list[Answered]:
+    """An answer for each of `greys`, whose ends are `first` and `last`. The callables take places in that list.
+
+    The middle is carried from the ends, or left to the network if that is too risky, and then each half in turn.
+    """
+
+    def side(place: int, end: int, known: Answered) -> Side:
+        return Side(known, greys[end], leap(place, end), abs(end - place))
+
+    def inner(start: int, before: Answered, stop: int, after: Answered) -> Iterator[Answered]:
+        if (place := (start + stop) // 2) == start:
+            return
+        middle, risk = carry(greys[place], side(place, start, before), side(place, stop, after))
+        # Over a wider gap, flows fail in more ways, and more pictures are carried from this one in turn.
+        if risk * ((stop - start) / 2) ** 2 > TOLERANCE * middle.doubt:
+            middle = ask_network(place)
+        yield from inner(start, before, place, middle)
+        yield middle
+        yield from inner(place, middle, stop, after)
+
+    return [first, *inner(0, first, len(greys) - 1, last), last]
+
+
+def carry(grey: Tensor, before: Side, after: Side) -> tuple[Answered, Tensor]:
+    """Each side counts where its grey matches. The risk is from where they disagree, and from what neither shows."""
+    answers, weights, novelties = [], [], []
+    for side in (before, after):
+        positions = flow_to_positions(side.flow, size_of(grey))
+        carried = sample(side.grey, positions)
+        # Old film flickers.
+        mismatch = grey - carried * ((grey.mean() + 0.02) / (carried.mean().abs() + 0.02))
+        error = box_blur(mismatch.square(), 1) + USUAL_MISMATCH + 0.01 * (1 - inside(positions))
+        answers.append(quick_warp(side.known.answer, side.flow))
+        weights.append(1 / (error * side.distance))
+        novelties.append(pool(mismatch, NOVELTY_BLOCK).square())
+    share = resize(weights[1] / (weights[0] + weights[1]), size_of(answers[0]))
+    change = answers[1].sub_(answers[0])
+    risk = (power(change) * share * (1 - share)).mean() + NOVELTY_COST * torch.minimum(*novelties).mean()
+    progress = before.distance / (before.distance + after.distance)
+    doubt = before.known.doubt + progress * (after.known.doubt - before.known.doubt)
+    return Answered(answers[0].addcmul_(change, share), doubt), risk
