@@ -44,3 +44,29 @@ def test_the_network_stays_on_its_device(name):
     layout = TASKS[name].layout
     answer = infer(GuidedNet(layout).to("meta"), random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
     assert answer.offset.is_meta and answer.doubt.is_meta
+
+
+def test_a_device_that_runs_out_of_memory_gets_smaller_tiles():
+    layout = TASKS["denoise"].layout
+    net, evidence = GuidedNet(layout), random_evidence(layout, 300, 8)
+    expected = infer(net, evidence, (600, 16))
+
+    def limit(layer, inputs):
+        if inputs[0].coarse.shape[-1] > 200:
+            raise torch.OutOfMemoryError
+
+    net.register_forward_pre_hook(limit)
+    torch.testing.assert_close(infer(net, evidence, (600, 16)).offset, expected.offset)
+
+
+@pytest.mark.parametrize("loudness", [1, 1e6])
+def test_float16_is_given_up_only_where_it_overflows(monkeypatch, loudness):
+    monkeypatch.setattr(inference, "prefers_float16", lambda device: True)
+    layout, types = TASKS["denoise"].layout, []
+    net, (fine, coarse) = (
+        build_network(layout, shipped_weights("denoise"), torch.device("cpu")),
+        random_evidence(layout, 8, 8),
+    )
+    net.mixer.head.register_forward_hook(lambda layer, inputs, output: types.append(output.dtype))
+    assert infer(net, Evidence(fine * loudness, coarse), (16, 16)).offset.isfinite().all()
+    assert types[0] == torch.float16 and len(types) == (1 if loudness == 1 else 2)
