@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from footage_files import make_film, shot
 
+from vidssl.analysis import thumbnails
 from vidssl.api import Job, Progress, restore
 from vidssl.jobs import grouping, segments
 from vidssl.training import checkpoints
@@ -87,5 +88,7 @@ def _doomed(job, stage, done, renames, threads):
     torch.set_num_threads(threads)
     for setting in SCALED_DOWN:
         setattr(*setting)
+    if stage == "Indexing":
+        thumbnails.SECONDS_BETWEEN_BOOKMARKS = 0
     sys.addaudithook(lambda event, _: event == "os.rename" and next(left, None) == 0 and progress.stop())
     restore(job, progress)

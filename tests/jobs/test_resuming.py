@@ -61,7 +61,7 @@ def test_a_run_killed_in_any_stage_goes_on(tmp_path, expected, stage, done, step
     assert_same(result, expected)
     assert frame_times(result.output) == frame_times(job.input)
     assert (progress.stages.get("Training", (0, 0))[1], result.rendered) == (steps_left, frames_left)
-    assert ("Indexing" in progress.stages) == (stage == "Indexing")
+    assert progress.stages.get("Indexing") == ((FRAMES - done,) * 2 if stage == "Indexing" else None)
     assert names(tmp_path) - before == {"out.mkv", "out.mkv.vidssl"} and names(result.review.parent) == SIDE_FILES
 
 

@@ -1,11 +1,9 @@
 """Small views of every picture, kept on disk, and the comparisons that they allow."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from vidssl.analysis.looks import (
     SIGNATURE_SIZE,
@@ -21,29 +19,21 @@ from vidssl.analysis.looks import (
     structure,
 )
 from vidssl.analysis.spools import map_spool, spool
+from vidssl.analysis.thumbnails import map_thumbnails
 
 THUMBNAIL_PIXELS = 96 * 54
 MOTION_SIZE = (64, 36)
 
 
-def spool_thumbnails(thumbnails: Iterable[NDArray[np.uint8]], size: Size, work: Path) -> NDArray[np.uint8]:
-    (work / "light.npy").unlink(missing_ok=True)
-    spool(thumbnails, work / "thumbnails")
-    return map_thumbnails(size, work)
-
-
-def map_thumbnails(size: Size, work: Path, crop: tuple[slice, ...] = ()) -> NDArray[np.uint8]:
-    return map_spool(work / "thumbnails", np.uint8, (*size[::-1], 3), crop)
-
-
 class Glimpses:
     """Everything here looks only inside `area`, the part of a thumbnail within the bars."""
 
-    def __init__(self, size: Size, area: Box, work: Path) -> None:
-        """Of the thumbnails in `work`, which are measured unless they have been."""
+    def __init__(self, size: Size, area: Box, work: Path, measured: bool = False) -> None:
+        """Of the thumbnails in `work`. What is measured of them is kept there too."""
         self.area = area
         self.inner = map_thumbnails(size, work, box_slices(area))
-        if (light := work / "light.npy").exists():
+        light = work / "light.npy"
+        if measured:
             self.brightness, self.contrast = np.load(light)
         else:
             self.brightness, self.contrast = np.zeros((2, len(self.inner)), np.float32)

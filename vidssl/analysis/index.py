@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from vidssl.analysis.bars import find_picture_area
 from vidssl.analysis.fades import fade_levels
-from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses, map_thumbnails, spool_thumbnails
+from vidssl.analysis.glimpses import THUMBNAIL_PIXELS, Glimpses
 from vidssl.analysis.looks import Box, Image, blurred, grey, scaled_box, size_within
 from vidssl.analysis.repeats import find_repeats
 from vidssl.analysis.shot_lists import read_shot_list, shot_list_format
 from vidssl.analysis.shots import Shot, find_shots
 from vidssl.analysis.tables import read_text
+from vidssl.analysis.thumbnails import map_thumbnails, scan_thumbnails
 from vidssl.media.source import Source
-from vidssl.progress import Progress, tracked
+from vidssl.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -75,17 +76,21 @@ def _unit(vectors: Image) -> Image:
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6))
 
 
-def index_source(source: Source, work: Path, progress: Progress, shot_list: Path | None = None) -> Index:
-    """Scan the source. The index keeps files in `work`, and is of use for as long as they are there."""
+def index_source(
+    source: Source, work: Path, progress: Progress, shot_list: Path | None = None, resume: bool = False
+) -> Index:
+    """Scan the source. The index keeps files in `work`, and is of use for as long as they are there.
+
+    With `resume`, `work` is this film's own, and a scan that was stopped there goes on.
+    """
     if shot_list:
         # A mistyped name should not have to wait for the scan.
         shot_list_format(shot_list)
         read_text(shot_list)
     work.mkdir(parents=True, exist_ok=True)
     size = size_within(source.size, THUMBNAIL_PIXELS)
-    thumbnails = spool_thumbnails(
-        tracked(source.scan(size), progress, "Indexing", source.estimated_pictures), size, work
-    )
+    scan_thumbnails(source, size, work, progress, resume)
+    thumbnails = map_thumbnails(size, work)
     area = find_picture_area(source, thumbnails)
     glimpses = Glimpses(size, scaled_box(area, source.size, size), work)
     levels = fade_levels(glimpses.brightness, glimpses.contrast)
@@ -106,5 +111,5 @@ def recall_index(source: Source, work: Path) -> Index:
     size = size_within(source.size, THUMBNAIL_PIXELS)
     with np.load(work / "index.npz") as kept:
         shots, area = [Shot(*shot) for shot in kept["shots"].tolist()], tuple(kept["area"].tolist())
-        glimpses = Glimpses(size, scaled_box(area, source.size, size), work)
+        glimpses = Glimpses(size, scaled_box(area, source.size, size), work, measured=True)
         return Index(map_thumbnails(size, work), shots, kept["repeats"], kept["levels"], area, glimpses)

@@ -46,8 +46,7 @@ def film_hash(source: Source, shelf: Shelf, abandoned: Event | None = None) -> s
     None if they cannot be read.
     """
     try:
-        statuses = map(Path.stat, source.files())
-        touched = digest([(each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino) for each in statuses])
+        touched = _touched(source)
     except OSError:
         return None
     if (known := shelf.get("input")) and known.facts["touched"] == touched:
@@ -56,6 +55,11 @@ def film_hash(source: Source, shelf: Shelf, abandoned: Event | None = None) -> s
         return None
     shelf.put("input", {"touched": touched, "sha256": found})
     return found
+
+
+def _touched(source: Source) -> str:
+    statuses = map(Path.stat, source.files())
+    return digest([(each.st_size, each.st_mtime_ns, each.st_ctime_ns, each.st_ino) for each in statuses])
 
 
 def indexed(source: Source, shot_list: Path | None, folder: JobFolder, progress: Progress) -> Indexed:
@@ -69,11 +73,15 @@ def indexed(source: Source, shot_list: Path | None, folder: JobFolder, progress:
         # In a new job nothing waits for the hash, and the film is read from the disk once for both.
         if any(shelf.names("index")) and (entry := shelf.get(name())):
             return Indexed(name(), recall_index(source, entry.folder), hashed())
-        require_room_in_job(folder.path, index_bytes(source.estimated_pictures))
-        files = shelf.new_folder("index")
-        index = index_source(source, files, progress, shot_list)
+        # Put while its folder is empty, this entry stays whole as the files grow.
+        begun = f"scan-{digest(version('vidssl'), _touched(source), reading)}"
+        files = (shelf.get(begun) or shelf.put(begun, folder=shelf.new_folder("index"))).folder
+        written = sum(file.stat().st_size for file in files.glob("*"))
+        require_room_in_job(folder.path, index_bytes(source.estimated_pictures) - written)
+        index = index_source(source, files, progress, shot_list, resume=True)
         keep_index(index, source, files)
         shelf.put(name(), folder=files)
+        shelf.remove(begun)
         return Indexed(name(), index, hashed())
 
 

@@ -209,7 +209,7 @@ class _Run:
         course = self.planner.course
         used = {self.film.name, self.planner.name, course.fit, *course.networks}
         used |= {each.name for each in self.placed} | {each.name for each in self.segments}
-        for kind in ("index", "reference", "course", "fit", "network", "segment"):
+        for kind in ("scan", "index", "reference", "course", "fit", "network", "segment"):
             for name in set(self.shelf.names(kind)) - used:
                 self.shelf.remove(name)
         self.shelf.sweep(self.store)

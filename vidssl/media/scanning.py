@@ -69,17 +69,40 @@ def start_decoder(
 class Scanner:
     """Iterate to get each frame. `index` is complete afterwards."""
 
-    def __init__(self, path: Path, facts: VideoFacts) -> None:
-        self.index = FrameIndex()
+    def __init__(self, path: Path, facts: VideoFacts, known: FrameIndex | None = None) -> None:
+        """With what an earlier scan knew `so_far`, only the frames after those are given."""
+        self.index = FrameIndex([], known.fingerprints, known.keyframes) if known else FrameIndex()
         self._path, self._facts = path, facts
-        self._stamps: list[int | None] = []
+        self._stamps: list[int | None] = list(known.times) if known else []
+        self._catching_up = known
         self._awaited: list[int] = []
         self._previous: av.VideoFrame | None = None
         self._packets = 0
         self._latest = 0.0
         self._ended_early = False
 
+    def so_far(self, frames: int) -> FrameIndex | None:
+        """The first frames, with no end time. None unless their timestamps are a sure way to find them again."""
+        stamps = [stamp for stamp in self._stamps[:frames] if stamp is not None]
+        if self.index.damage or len(stamps) != frames or any(later <= earlier for earlier, later in pairwise(stamps)):
+            return None
+        return FrameIndex(
+            stamps, self.index.fingerprints[:frames], [key for key in self.index.keyframes if key < frames]
+        )
+
     def __iter__(self) -> Iterator[av.VideoFrame]:
+        known = self._catching_up
+        yield from self._pass(known.times[known.keyframes[-1]] if known else None)
+        if self._catching_up:
+            # That was no true keyframe, so the way to the last known frame is from the start.
+            self._awaited, self._packets = [], 0
+            yield from self._pass(None)
+        if self._catching_up:
+            raise VidsslError(f"{self._path} is not what it was when its scan began. Delete the job folder.")
+        self._settle_times()
+
+    def _pass(self, skip_to: int | None) -> Iterator[av.VideoFrame]:
+        """Packets are read but not decoded before the one with that time, except the first, for its version note."""
         with open_container(self._path) as container:
             stream, decoder = start_decoder(container, self._facts)
             try:
@@ -88,13 +111,19 @@ class Scanner:
                         self._latest = max(
                             self._latest, float((packet.pts + (packet.duration or 0)) * packet.time_base)
                         )
-                    if packet.stream is stream:
+                    if packet.stream is not stream:
+                        continue
+                    if skip_to is not None and packet.pts == skip_to:
+                        skip_to = None
+                        decoder.flush_buffers()
+                    if skip_to is not None and self._packets:
+                        self._packets += bool(packet.size)
+                    else:
                         yield from self._decode(decoder, packet)
             except av.FFmpegError:
                 self._note_damage()
             if self._is_cut_short(container, stream):
                 self._note_damage("cut short")
-        self._settle_times()
 
     def _demux(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
         packets = container.demux()
@@ -127,6 +156,10 @@ class Scanner:
             self._note_damage(time=packet.pts)
         for frame in frames:
             yield from self._hold_slots_before(frame.pts)
+            if known := self._catching_up:
+                if (frame.pts, fingerprint(frame)) == (known.times[-1], known.fingerprints[-1]):
+                    self._catching_up, self._previous = None, frame
+                continue
             if frame.is_corrupt:
                 self._note_damage()
             if frame.key_frame and self._stamps:
@@ -151,6 +184,8 @@ class Scanner:
         self.index.fingerprints.append(checksum)
 
     def _note_damage(self, kind: str = "damaged", time: int | None = None) -> None:
+        if (known := self._catching_up) and (time is None or time <= known.times[-1]):
+            return  # What leads up to a keyframe cannot be decoded from it.
         still_in_decoder = 0 if time is None else sum(awaited < time for awaited in self._awaited)
         self.index.damage = self.index.damage or f"{kind} at frame {len(self.index) + still_in_decoder}"
 

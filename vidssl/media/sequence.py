@@ -45,6 +45,8 @@ class _FilePixels(Pixels):
 
 
 class SequenceSource(Source):
+    _first_to_scan = 0
+
     def __init__(
         self, path: Path, frames: dict[int, Path], pattern: Pattern | None, options: ReadOptions, notice: Notice
     ) -> None:
@@ -68,7 +70,7 @@ class SequenceSource(Source):
             notice(f"Channels {', '.join(extra)} of {path.name} are not part of the picture, and are left out.")
 
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
-        for index in range(len(self)):
+        for index in range(self._first_to_scan, len(self)):
             image = self._image(index)
             small = cv2.resize(image.pixels, size, interpolation=cv2.INTER_AREA).reshape(size[1], size[0], -1)
             yield to_thumbnail(replace(image, pixels=small).rgb(self.storage.space))
@@ -78,6 +80,13 @@ class SequenceSource(Source):
 
     def recall(self, findings: bytes) -> None:
         self.storage = replace(self.storage, **json.loads(findings))
+
+    def bookmark(self, pictures: int) -> bytes:
+        return self.findings()
+
+    def resume_scan(self, pictures: int, bookmark: bytes) -> None:
+        self._first_to_scan = pictures
+        self.recall(bookmark)
 
     def __len__(self) -> int:
         return len(self._files)

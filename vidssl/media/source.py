@@ -74,6 +74,14 @@ class Source(ABC):
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
         """Decode everything once, noting timestamps and damage. Yields an (h, w, 3) RGB thumbnail of each picture."""
 
+    def bookmark(self, pictures: int) -> bytes | None:
+        """During a scan that has given this many pictures: what `resume_scan` needs. None if it cannot be had."""
+        return None
+
+    def resume_scan(self, pictures: int, bookmark: bytes) -> None:
+        """Make the next `scan` leave out the pictures before a bookmark in the same files."""
+        raise NotImplementedError
+
     def findings(self) -> bytes:
         """What `scan` found, as JSON."""
         raise NotImplementedError

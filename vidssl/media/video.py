@@ -31,6 +31,9 @@ from vidssl.media.video_signal import MATRICES, Signal
 
 
 class VideoSource(Source):
+    _scanner: Scanner | None = None
+    _known: FrameIndex | None = None
+
     def __init__(self, path: Path, options: ReadOptions, deinterlace: bool, notice: Notice) -> None:
         self.facts = facts = probe(path, options)
         if options.fps is not None and options.fps != facts.rate:
@@ -52,10 +55,11 @@ class VideoSource(Source):
             notice(f"{path.name} is interlaced. It is deinterlaced to {float(self.output_rate):g} frames a second.")
 
     def scan(self, size: tuple[int, int]) -> Iterator[NDArray[np.uint8]]:
-        scanner, scaler = Scanner(self.path, self.facts), VideoReformatter()
+        scanner, scaler = Scanner(self.path, self.facts, self._known), VideoReformatter()
+        self._scanner, self._known = scanner, None
         sizes, interlaced_frames = {self.facts.size}, 0
         cache: FrameCache[av.VideoFrame] = FrameCache()
-        for number, frame in enumerate(scanner):
+        for number, frame in enumerate(scanner, len(scanner.index)):
             # The first frames are the first to be wanted again, and a short clip is never decoded twice.
             if cache.has_room_for(frame_bytes(frame)) and not scanner.index.damage:
                 cache.put(number, conform(frame, self.facts), frame_bytes(frame))
@@ -83,6 +87,13 @@ class VideoSource(Source):
         self.damage = index.damage
         if self.damage:
             self._notice(f"{self.path.name} is {self.damage}.")
+
+    def bookmark(self, pictures: int) -> bytes | None:
+        known = self._scanner and self._scanner.so_far(pictures // self.pictures_per_frame)
+        return TypeAdapter(FrameIndex).dump_json(known) if known else None
+
+    def resume_scan(self, pictures: int, bookmark: bytes) -> None:
+        self._known = TypeAdapter(FrameIndex).validate_json(bookmark)
 
     @property
     def index(self) -> FrameIndex:
