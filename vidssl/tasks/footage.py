@@ -83,11 +83,6 @@ class Footage:
         """The flow from a picture to one a few away."""
         return self._tracker.leap(picture, other)
 
-    def whole_shots(self, pictures: range) -> range:
-        """From the start of the first picture's shot to the end of the last one's."""
-        first, last = (self.index.shots[self.index.shot_of(picture)] for picture in (pictures[0], pictures[-1]))
-        return range(first.start, last.stop)
-
     def span(self, shot: int) -> range:
         """The pictures in which a shot shows, its dissolves included."""
         own, *following = self.index.shots[shot : shot + 2]
