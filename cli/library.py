@@ -2,6 +2,9 @@
 
 import gc
 
+from vidssl.jobs.memory import keep_freed_memory
+
+keep_freed_memory()
 # torch makes a great many lasting objects, which the collector would walk again and again, and once more at exit.
 # Only torch is frozen: OpenImageIO's bindings would report theirs as leaks.
 gc.disable()

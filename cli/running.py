@@ -18,12 +18,9 @@ Outcome = TypeVar("Outcome", bound="DataclassInstance")
 
 def run(work: Callable[[Progress], Outcome], show: Callable[[Outcome, "Screen"], None], as_json: bool) -> None:
     """The outcome goes to standard output. When JSON goes there instead, people read it on standard error."""
-    from vidssl.jobs.memory import keep_freed_memory
-
     from .reporting import reporting
     from .screen import Screen
 
-    keep_freed_memory()
     with reporting() as progress:
         outcome = work(progress)
     show(outcome, Screen(stderr=as_json))

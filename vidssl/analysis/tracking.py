@@ -17,8 +17,8 @@ from vidssl.devices import CPU, constant, upload
 
 # Proxies are loaded, and a track is checkpointed on disk, this many pictures at a time.
 BLOCK = 24
-MEMORY_BYTES = 192 * 2**20
-# Planes are kept in 16 bits. A field then holds 512 pixels each way, which no match in a proxy exceeds.
+MEMORY_BYTES = 160 * 2**20
+# Planes are kept in 16 bits. A field then reaches 512 pixels each way, most of the widest proxy.
 FIELD_UNITS, PROXY_UNITS = 64, 2**14
 
 Key = tuple[object, ...]

@@ -18,6 +18,7 @@ from vidssl.progress import Progress, tracked
 from vidssl.rendering.overlap import in_order, sharing_cores, workers_for
 
 FLICKER_BLOCK = 8
+BYTES_PER_PIXEL = 100
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def evaluate(
     rows: list[tuple[float, float, float]] = []
     changes, earlier = [], None
     pairs = zip(made.read(0, len(made)), true.read(pictures.start, pictures.stop), strict=True)
-    workers = workers_for(math.prod(true.size) // 2)
+    workers = workers_for(BYTES_PER_PIXEL * math.prod(true.size))
     with sharing_cores(workers), closing(in_order(compare, pairs, workers)) as results:
         for figures, blocks in tracked(results, progress, "Comparing", len(pictures)):
             rows.append(figures)

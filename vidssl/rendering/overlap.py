@@ -11,13 +11,13 @@ import torch
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-# Memory grows with the pixels that are worked on at once. This is two pictures of 1080p.
-WORKING_PIXELS = 4 * 2**20
+WORKING_BYTES = 768 * 2**20
 MOST_WORKERS = 8
 
 
-def workers_for(pixels: int) -> int:
-    return max(min(torch.get_num_threads(), WORKING_PIXELS // pixels, MOST_WORKERS), 1)
+def workers_for(bytes_each: int) -> int:
+    """One for each core, as far as their memory allows."""
+    return max(min(torch.get_num_threads(), WORKING_BYTES // bytes_each, MOST_WORKERS), 1)
 
 
 def in_order(work: Callable[[Item], Outcome], items: Iterable[Item], workers: int) -> Generator[Outcome]:

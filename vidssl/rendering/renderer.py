@@ -20,6 +20,9 @@ from vidssl.rendering.stretches import Order, Stretch, stretches
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Moment
 
+# One feeds the device while the other waits for it.
+GPU_WORKERS = 2
+
 
 @dataclass(frozen=True)
 class Finish:
@@ -48,7 +51,8 @@ class Renderer:
         self._nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)
 
     def render(self, pictures: range) -> Generator[Rendered]:
-        workers = workers_for(math.prod(self.task.answer_size) * max(self.task.interval // 2, 1))
+        on_cpu = self.task.brief.device.type == "cpu"
+        workers = workers_for(self.task.working_bytes * math.prod(self.task.answer_size)) if on_cpu else GPU_WORKERS
         with (
             self.footage.scouts(torch.get_num_threads()) as scouts,
             sharing_cores(workers),

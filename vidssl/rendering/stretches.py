@@ -10,7 +10,7 @@ from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Moment
 
 # Of the source's pictures in a stretch, a few of which are in hand at once.
-STRETCH_BYTES = 160 * 2**20
+STRETCH_BYTES = 90 * 2**20
 
 
 @dataclass

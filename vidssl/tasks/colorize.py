@@ -32,6 +32,7 @@ class Colorize(Task):
     label = "colorized"
     adds_colour = True
     interval = 8
+    working_bytes = 600
     layout = Layout(
         channels=2,
         candidates=3,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -9,7 +10,8 @@ from torch.nn import functional as F
 
 from vidssl.color import power_to_shoulder, shoulder_to_power
 from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
-from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
+from vidssl.networks.evidence import ABSENT, Evidence, Layout
+from vidssl.tasks.layers import Layers
 from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
 from vidssl.tasks.tone import Tone, fit_tone, unchanged_tone
 
@@ -65,7 +67,7 @@ class Denoise(Task):
         if self.brief.keep_exposure:
             return rgb * self.fitted["gain"]
         first, *others = (Tone(self.looks[key])(rgb).mul_(weight) for key, weight in (between or {TYPICAL: 1}).items())
-        return sum(others, first)
+        return reduce(Tensor.add_, others, first)
 
     def borrow(self, between: Mapping[int, float], thumbnails: Tensor) -> Mapping[int, float]:
         """Another shot's exposure may be far too much for this one. Take no more than leaves its highlights whole."""
@@ -100,35 +102,37 @@ class Denoise(Task):
 
     def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
         view, stride = moment.view, self.layout.stride
-        drifts = [history.estimate - view for history in moment.histories]
+        past, future = (history.estimate for history in moment.histories)
         counts = [history.support for history in moment.histories]
         total = 1 + counts[0] + counts[1]
-        fused = view
-        for drift, count in zip(drifts, counts, strict=True):
-            fused = torch.addcmul(fused, drift, unpool(count / total, stride, self.answer_size))
-        coarse_fused = self.coarse(fused)
+        fused = view.clone()
+        for estimate, count in zip((past, future), counts, strict=True):
+            fused.addcmul_(estimate - view, unpool(count / total, stride, self.answer_size))
+        coarse_fused, fine = self.coarse(fused), Layers(self.layout, view)
         # Two ways to go back on the temporal mean: towards this picture alone, and towards one side.
-        offsets = [view - fused, (drifts[0] - drifts[1]) / 2]
+        fine.add(view - fused)
+        fine.add((past - future).div_(2))
         trusts = [self.constant(-3), self.constant(-3)]
         cues = [(count + 0.3).log() for count in counts]
         cues += [total.rsqrt() * self._noise * 80, self.constant(math.log(self._noise) + 4), coarse_fused * 4 - 2]
         floor = self._noise**2 / total + 1e-5
         for guide in moment.guides:
             if guide is None:
-                offsets.append(torch.zeros_like(view))
+                fine.add(torch.zeros_like(view))
                 trusts.append(self.constant(ABSENT))
                 cues.append(self.constant(0, 4))
                 continue
             offset = _exposed_like(warp(guide.anchor.answer, guide.flow, "bicubic"), fused).sub_(fused)
             valid, tear = self.reliability(guide)
             error = (box_blur(self.coarse(self.grey(offset)).square(), 2) / floor + 0.5).log()
-            offsets.append(offset.clamp_(-0.25, 0.25))
+            fine.add(offset.clamp_(-0.25, 0.25))
+            del offset
             trusts.append(unless_invalid(2 - 2 * error, valid).clamp(min=ABSENT))
             cues += [valid, tear, error - 1, self.constant(math.log(guide.distance + 2) - 2.5)]
         smooth = box_blur(coarse_fused, 1)
-        detail = fused - unpool(smooth, stride, self.answer_size)
+        fine.add(unpool(-smooth, stride, self.answer_size).add_(fused))
         cues.append((smooth - box_blur(smooth, 2)) * 30)
-        return fused, gather_evidence(self.layout, [*offsets, detail], [*trusts, *cues])
+        return fused, Evidence(fine.whole(), torch.cat([*trusts, *cues], 1))
 
     def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
         """The network's fine detail over the broad shading of the temporal mean, which has no bias."""

@@ -25,6 +25,7 @@ from vidssl.tasks.task import Anchor, Guide, History, Moment, Pair, Task
 BORROWED_DISTANCE = 150
 TRACKING_PIXELS = 640 * 360
 SCOUTING_DISTANCE = 12
+LARGE_ANCHOR = 1920 * 1080
 
 
 def load_pair(reference: Reference, task: Task, level: float = 1.0) -> Pair:
@@ -47,7 +48,8 @@ class Footage:
         self._tracker = Tracker(
             self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work, task.brief.device
         )
-        self._anchors: LRUCache[int, Anchor] = LRUCache(4)  # Two shots' in a dissolve.
+        # A picture needs two, and four in a dissolve.
+        self._anchors: LRUCache[int, Anchor] = LRUCache(4 if math.prod(task.answer_size) < LARGE_ANCHOR else 2)
         self._likenesses: LRUCache[int, Plane] = LRUCache(16)
         self._borrowed_weights: dict[int, Mapping[int, float]] = {}
         self._loans: dict[int, tuple[Reference, int]] = {}

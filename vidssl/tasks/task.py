@@ -104,6 +104,8 @@ class Task(ABC):
     """How many pictures on each side a history needs to be of use. 0 for no histories."""
     interval: ClassVar[int] = 1
     """The network answers at least one picture in this many. The rest may be carried from those."""
+    working_bytes: ClassVar[int] = 330
+    """About what a thread that renders needs, for each pixel of the answer."""
 
     def __init__(self, brief: Brief) -> None:
         self.brief = brief

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from vidssl.frames import box_blur, pool, power, quick_warp, resize, size_of, unpool, warp
-from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
+from vidssl.networks.evidence import ABSENT, Evidence, Layout
+from vidssl.tasks.layers import Layers
 from vidssl.tasks.shrinking import fit_taps, shrink
 from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
 from vidssl.tasks.tone import fit_tone
@@ -29,6 +30,7 @@ class Upscale(Task):
     enlarges = True
     options = ("scale", "size", "grain")
     reach = 4
+    working_bytes = 170
     layout = Layout(channels=3, candidates=2, views=5, cues=22, stride=4, gain=16, widths=(56, 64, 64))
 
     def fit(self, pairs: Iterable[Pair]) -> None:
@@ -80,18 +82,18 @@ class Upscale(Task):
         enlarged = self._enlarge(view)
         past, future = (history.estimate for history in moment.histories)
         remembered = (past + future) / 2 - self.grey(enlarged)
-        offsets, trusts = [], []
+        fine, trusts = Layers(self.layout, enlarged), []
         cues = [resize(history.support + 0.1, self.coarse_size).log() / 2 - 1 for history in moment.histories]
         for guide in moment.guides:
             if guide is None:
-                offsets.append(torch.zeros_like(enlarged))
+                fine.add(torch.zeros_like(enlarged))
                 trusts.append(self.constant(ABSENT))
                 cues.append(self.constant(0, 7))
                 continue
             carried = warp(guide.anchor.answer, guide.flow, "bicubic")
             carried_small = shrink(carried, self._taps)
             # Only what the small picture cannot hold is taken from the still.
-            offsets.append(carried.sub_(self._enlarge(carried_small)).sub_(remembered))
+            fine.add(carried.sub_(self._enlarge(carried_small)).sub_(remembered))
             mismatch = resize(view - carried_small, self.coarse_size)
             valid, tear = self.reliability(guide)
             error = (box_blur(power(mismatch - box_blur(mismatch, 1)), 1) + 2e-6).log()
@@ -100,10 +102,11 @@ class Upscale(Task):
             cues += [valid, tear, error / 2 + 5, remoteness, (mismatch * 40).clamp(-3, 3)]
         small = resize(view, self.coarse_size)
         smooth = box_blur(small, 1)
-        detail = enlarged - unpool(smooth, self.layout.stride, size_of(enlarged))
+        fine.add(enlarged - unpool(smooth, self.layout.stride, size_of(enlarged)))
+        fine.add(remembered * 2)
+        fine.add(past - future)
         cues += [small * 4 - 2, (small - smooth) * 16]
-        views = [detail, remembered * 2, past - future]
-        return enlarged + remembered, gather_evidence(self.layout, [*offsets, *views], [*trusts, *cues])
+        return enlarged + remembered, Evidence(fine.whole(), torch.cat([*trusts, *cues], 1))
 
     def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
         """The network's answer, corrected so that the fitted filter shrinks it to the input."""
