@@ -32,7 +32,7 @@ def lay_out(case, folder):
     count = 0
     with video_writer(folder / "truth.mkv") as keep, video_writer(spoilt, recipe.crf) as give:
         for picture in islice(read_pictures(case.clip), case.start, case.start + case.frames):
-            clean = _filling(picture, *size)
+            clean = filling(picture, *size)
             keep(clean)
             give((recipe.spoil(clean / np.float32(255), random) * 255).round().clip(0, 255).astype(np.uint8))
             count += 1
@@ -52,7 +52,7 @@ def read_references(folder):
     return {int(file.stem[-6:]): cv2.imread(str(file))[..., ::-1] for file in sorted((folder / "refs").iterdir())}
 
 
-def _filling(picture, width, height):
+def filling(picture, width, height):
     """The middle of the picture, in the wanted shape."""
     zoom = max(width / picture.shape[1], height / picture.shape[0])
     rows, columns = round(height / zoom), round(width / zoom)

@@ -15,10 +15,11 @@ def read_pictures(path):
 
 
 @contextmanager
-def video_writer(path, crf=None):
+def video_writer(path, crf=None, preset="medium"):
     """Gives a function that takes each (h, w, 3) uint8 picture. Lossless RGB, or H.264 at a `crf`."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", RATE, {"crf": str(crf)}) if crf else container.add_stream("ffv1", RATE)
+        options = {"crf": str(crf), "preset": preset}
+        stream = container.add_stream("libx264", RATE, options) if crf else container.add_stream("ffv1", RATE)
         stream.pix_fmt, stream.thread_type = "yuv420p" if crf else "bgr0", "AUTO"
 
         def write(picture):

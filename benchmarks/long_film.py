@@ -4,7 +4,6 @@ import json
 import resource
 import shlex
 import shutil
-from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,15 +12,9 @@ import cv2
 import numpy as np
 from cases import Case, lay_out
 from clips import read_pictures, write_video
-from measuring import VIDSSL, timed
+from measuring import VIDSSL, apart, timed
 
 REFERENCE_SHARE = 0.01
-
-
-def apart(function, *arguments):
-    """A child's peak memory starts from its parent's, so this process stays small."""
-    with ProcessPoolExecutor(1) as helper:
-        return helper.submit(function, *arguments).result()
 
 
 def prepare(clip, size, folder):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 import time
@@ -16,7 +17,25 @@ from cases import lay_out
 VIDSSL = (sys.executable, "-m", "vidssl_cli")
 
 
-def timed(*command):
+def apart(function, *arguments):
+    """A child's peak memory starts from its parent's, so this process stays small."""
+    with ProcessPoolExecutor(1) as helper:
+        return helper.submit(function, *arguments).result()
+
+
+def describe_machine():
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    click.echo(f"{platform.system()} on {platform.machine()}; cores: {cores}", err=True)
+
+
+def print_table(headings, rows):
+    """In Markdown, each row as soon as it is measured."""
+    click.echo(f"\n| {headings} |\n|---|" + "---:|" * headings.count("|"))
+    for row in rows:
+        click.echo(f"| {' | '.join(map(str, row))} |")
+
+
+def timed(*command, expected_status=0):
     """Standard output, seconds, and peak memory in MB."""
     with TemporaryFile() as log:
         start = time.perf_counter()
@@ -24,7 +43,7 @@ def timed(*command):
             printed = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
+        if os.waitstatus_to_exitcode(status) != expected_status:
             log.seek(0)
             raise click.ClickException(f"{' '.join(process.args)} failed:\n{log.read().decode(errors='replace')}")
     return printed, seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
@@ -32,10 +51,7 @@ def timed(*command):
 
 def measure(case, folder, extra):
     """A row for each contender."""
-    # Apart, because a child's peak memory starts from its parent's.
-    with ProcessPoolExecutor(1) as helper:
-        frames = helper.submit(lay_out, case, folder).result()
-        chains = helper.submit(peers.PEERS[case.task], folder).result()
+    frames, chains = apart(lay_out, case, folder), apart(peers.PEERS[case.task], folder)
     source, truth, model = folder / "input.mkv", folder / "truth.mkv", folder / "model.safetensors"
     peer = (sys.executable, Path(peers.__file__), folder)
     # The quickest of three, since every ratio rests on it.

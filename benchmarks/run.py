@@ -1,8 +1,6 @@
 """Degrade clips, restore them with vidssl and with FFmpeg's filters, and report quality, speed and memory."""
 
 import json
-import os
-import platform
 import random
 import shlex
 from dataclasses import asdict
@@ -12,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import click
 from cases import Case
-from measuring import measure
+from measuring import describe_machine, measure
 from recipes import RECIPES
 from vidssl_cli.values import picture_size
 
@@ -65,8 +63,7 @@ def main(clips, tasks, recipes, extra, keep, as_json, **shape):
     ]
     if not cases:
         raise click.UsageError("None of these recipes belongs to these tasks.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    click.echo(f"{platform.system()} on {platform.machine()}; cores: {cores}", err=True)
+    describe_machine()
     if keep:
         keep.mkdir(parents=True, exist_ok=True)
     for case in cases:
