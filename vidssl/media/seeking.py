@@ -82,7 +82,7 @@ class FrameSeeker:
     def _decoded(self, number: int) -> av.VideoFrame:
         for decoder in self._attempts(number):
             for delivered, frame in decoder.decode_through(number):
-                frame = conform(frame, self._facts)
+                frame = keepable(frame, self._facts)
                 self._cache.put(delivered, frame, frame_bytes(frame))
                 if delivered == number:
                     self._idle = [*self._idle, decoder][-_IDLE_DECODERS:]
@@ -112,6 +112,16 @@ class FrameSeeker:
 
 def frame_bytes(frame: av.VideoFrame) -> int:
     return sum(abs(plane.line_size) * plane.height for plane in frame.planes)
+
+
+def keepable(frame: av.VideoFrame, facts: VideoFacts) -> av.VideoFrame:
+    """Conformed, and out of the decoder's pool, which never gives back the most buffers that it once lent."""
+    if (conformed := conform(frame, facts)) is not frame:
+        return conformed
+    copy = facts.signal.layout.frame(facts.signal.layout.planes(frame))
+    copy.pts, copy.time_base = frame.pts, facts.time_base
+    copy.colorspace, copy.color_range = frame.colorspace, frame.color_range
+    return copy
 
 
 def conform(frame: av.VideoFrame, facts: VideoFacts) -> av.VideoFrame:

@@ -23,7 +23,7 @@ from vidssl.media.probing import probe
 from vidssl.media.rates import true_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.scanning import FrameIndex, Scanner
-from vidssl.media.seeking import FrameSeeker, conform, frame_bytes
+from vidssl.media.seeking import FrameSeeker, conform, frame_bytes, keepable
 from vidssl.media.source import Notice, Picture, Source
 from vidssl.media.tracks import describe_track
 from vidssl.media.video_pixels import VideoPixels
@@ -62,7 +62,7 @@ class VideoSource(Source):
         for number, frame in enumerate(scanner, len(scanner.index)):
             # The first frames are the first to be wanted again, and a short clip is never decoded twice.
             if cache.has_room_for(frame_bytes(frame)) and not scanner.index.damage:
-                cache.put(number, conform(frame, self.facts), frame_bytes(frame))
+                cache.put(number, keepable(frame, self.facts), frame_bytes(frame))
             sizes.add((frame.width, frame.height))
             interlaced_frames += frame.interlaced_frame
             for moment in self._moments(frame):
