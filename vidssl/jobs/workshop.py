@@ -19,6 +19,7 @@ from vidssl.jobs.glances import contact_sheet
 from vidssl.jobs.groundwork import recall_reference
 from vidssl.jobs.hashing import stamp
 from vidssl.jobs.job import Job
+from vidssl.jobs.memory import give_memory_back
 from vidssl.jobs.notes import take_notes
 from vidssl.jobs.planning import open_media
 from vidssl.jobs.segments import Segment
@@ -39,6 +40,8 @@ from vidssl.training.loop import train
 
 Unit = Lesson | Segment
 NOTES, CHECKPOINTS = "notes.json", "checkpoints"
+# Starting afresh takes a fifth of a second, which a clip of many short shots would feel.
+SHORT_CLIP_PICTURES = 360
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,9 @@ class Workshop:
         self._source, self._index, self._references, self._output = source, index, references, output
         self._folder = JobFolder(output.path, briefing.job.job_folder)
         self._shelf = self._folder.shelf
-        self._in_hand: tuple[set[int], Footage, Path] | None = None
+        self._in_hand: Footage | None = None
+        self._shots_in_hand: set[int] = set()
+        self._flows = briefing.scratch / uuid4().hex[:12]
 
     @classmethod
     def open(cls, briefing: Briefing, device: torch.device) -> "Workshop":
@@ -137,7 +142,7 @@ class Workshop:
         with writing_errors(frames.parent.parent):
             frames.mkdir(parents=True)
         networks = {shot: self._network(name) for shot, name in segment.networks.items()}
-        renderer = Renderer(self._footage(networks), networks, finish)
+        renderer = Renderer(self._footage(networks, SHORT_CLIP_PICTURES), networks, finish)
         with (
             self._output.segment(pictures, finish.size, frames) as writer,
             closing(renderer.render(pictures)) as results,
@@ -157,12 +162,15 @@ class Workshop:
     def _network(self, name: str) -> GuidedNet:
         return build_network(self.task.layout, get_tensors(self._shelf, name), self.task.brief.device)
 
-    def _footage(self, shots: Collection[int]) -> Footage:
-        """Flows are kept, in memory and on disk, for as long as the work stays within the same shots."""
-        if self._in_hand and not self._in_hand[0].issuperset(shots):
-            shutil.rmtree(self._in_hand[2], ignore_errors=True)
-            self._in_hand = None
+    def _footage(self, shots: Collection[int], carry_over: int = 0) -> Footage:
+        """Flows are kept, in memory and on disk, until the work moves on from more than `carry_over` pictures."""
+        held = sum(self._index.shots[shot].stop - self._index.shots[shot].start for shot in self._shots_in_hand)
+        if held > carry_over and not self._shots_in_hand.issuperset(shots):
+            self._in_hand, self._shots_in_hand = None, set()
+            shutil.rmtree(self._flows, ignore_errors=True)
+            give_memory_back()
         if self._in_hand is None:
-            (work := self.briefing.scratch / uuid4().hex[:12]).mkdir()
-            self._in_hand = set(shots), Footage(self._source, self._index, self._references, self.task, work), work
-        return self._in_hand[1]
+            self._flows.mkdir(exist_ok=True)
+            self._in_hand = Footage(self._source, self._index, self._references, self.task, self._flows)
+        self._shots_in_hand.update(shots)
+        return self._in_hand
