@@ -18,6 +18,6 @@ def test_saving_memory_costs_little(tmp_path, monkeypatch, name):
         return psnr([result.restored.rgb.permute(1, 2, 0).numpy() for result in results], film.truth)
 
     roomy = score()
-    monkeypatch.setattr(histories, "WINDOW_PIXELS", 0)
+    monkeypatch.setattr(histories, "WINDOW_PIXELS", 3 * 128 * 96)
     monkeypatch.setattr(layers, "MOST_PRECISE_PIXELS", 0)
     assert 0 < abs(score() - roomy) < 0.05

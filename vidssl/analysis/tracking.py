@@ -17,7 +17,7 @@ from vidssl.devices import CPU, constant, upload
 
 # Proxies are loaded, and a track is checkpointed on disk, this many pictures at a time.
 BLOCK = 24
-MEMORY_BYTES = 160 * 2**20
+MEMORY_BYTES = 128 * 2**20
 # Planes are kept in 16 bits. A field then reaches 512 pixels each way, most of the widest proxy.
 FIELD_UNITS, PROXY_UNITS = 64, 2**14
 

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from typing import Generic, TypeVar
 
 Frame = TypeVar("Frame")
-CACHE_BYTES = 144 * 2**20
+CACHE_BYTES = 128 * 2**20
 
 
 class FrameCache(Generic[Frame]):

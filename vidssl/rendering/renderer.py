@@ -5,7 +5,6 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 
 import torch
 from torch import Tensor
@@ -60,12 +59,13 @@ class Renderer:
                 in_order(partial(self._fulfil, pictures), stretches(self.footage, pictures, scouts), workers)
             ) as done,
         ):
-            for result in chain.from_iterable(done):
-                if isinstance(result, Rendered):
-                    fresh = Answered(result.answer, result.doubt)
-                    yield result
-                else:
-                    yield self._finished(result, fresh)
+            for results in done:
+                while results:  # Each is let go of as it is handed over.
+                    if isinstance(result := results.pop(0), Rendered):
+                        fresh = Answered(result.answer, result.doubt)
+                        yield result
+                    else:
+                        yield self._finished(result, fresh)
 
     def restore(self, moment: Moment) -> Rendered:
         return self._finished(moment, self._answer(moment, self.footage.index.shot_of(moment.picture.index)))

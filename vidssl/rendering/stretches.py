@@ -1,5 +1,6 @@
 """Cutting a run of pictures into pieces of work."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from threading import Lock
@@ -9,8 +10,9 @@ from vidssl.rendering.inbetweens import Answered
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Moment
 
-# Of the source's pictures in a stretch, a few of which are in hand at once.
-STRETCH_BYTES = 90 * 2**20
+# A few stretches are in hand at once. Beside the source's, each picture holds about seven planes of floats.
+STRETCH_BYTES = 112 * 2**20
+HELD_BYTES_PER_PIXEL = 28
 
 
 @dataclass
@@ -64,7 +66,9 @@ def stretches(footage: Footage, pictures: range, scouts: Scouts) -> Iterator[Str
 
 def _interval(footage: Footage, picture: int) -> int:
     interval = footage.task.interval
-    while interval > 1 and interval * next(footage.source.read(picture, picture + 1)).nbytes > STRETCH_BYTES:
+    stored = next(footage.source.read(picture, picture + 1)).nbytes if interval > 1 else 0
+    each = stored + HELD_BYTES_PER_PIXEL * math.prod(footage.task.answer_size)
+    while interval > 1 and interval * each > STRETCH_BYTES:
         interval //= 2
     return interval
 

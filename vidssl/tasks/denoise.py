@@ -84,7 +84,7 @@ class Denoise(Task):
             mask = mask if self.brief.unbounded else mask * (clean.amax(1, keepdim=True) < 0.99)
             clean = fit_tone(clean, view, mask)(clean)
         clean = torch.lerp(view, clean, mask)
-        return Anchor(view, clean, mask, clean)
+        return Anchor(view.half(), clean, mask, clean)  # Nothing here works with the view again.
 
     def no_history(self, view: Tensor) -> History:
         return History(view, self.constant(0))

@@ -41,7 +41,7 @@ def with_histories(
     futures: dict[int, History] = {}
 
     def with_futures_known() -> Iterator[Picture]:
-        most = min(max(WINDOW_PIXELS // math.prod(task.answer_size), task.reach), LONGEST_WINDOW - task.reach)
+        most = min(max(WINDOW_PIXELS // math.prod(task.answer_size), 1), LONGEST_WINDOW - task.reach)
         coming, window = iter(pictures), list[Picture]()
         while window := window + list(islice(coming, most + task.reach - len(window))):
             ready = most if len(window) == most + task.reach else len(window)
