@@ -55,23 +55,37 @@ def _crop(rng: Generator, photographs: list[Plane], size: Size) -> Plane:
 
 def _draw_shape(rng: Generator, canvas: Plane, colour: list[float], radius: float) -> None:
     centre = rng.uniform(0, 1, 2) * canvas.shape[1::-1]
-    kind = rng.integers(3)
+    kind = rng.integers(4)
     if kind == 0:
         axes = radius * rng.uniform(0.6, 2, 2)
         cv2.ellipse(canvas, (tuple(centre), tuple(axes), rng.uniform(0, 180)), colour, -1, cv2.LINE_AA)
     elif kind == 1:
         corners = centre + rng.normal(0, radius, (rng.integers(3, 6), 2))
         cv2.fillPoly(canvas, [corners.astype(np.int32)], colour, cv2.LINE_AA)
+    elif kind == 2:
+        _draw_slats(rng, canvas, colour, centre, radius)
     else:
         stroke = centre + np.cumsum(rng.normal(0, radius, 2) + rng.normal(0, radius / 3, (6, 2)), 0)
         cv2.polylines(canvas, [stroke.astype(np.int32)], False, colour, int(log_uniform(rng, 2, 24)), cv2.LINE_AA)
+
+
+def _draw_slats(rng: Generator, canvas: Plane, colour: list[float], centre: Plane, radius: float) -> None:
+    """Fences, tiles and window frames: straight, repeated, in perspective, and mostly level or upright."""
+    angle = rng.integers(2) * np.pi / 2 + rng.normal(0, rng.choice([0.08, 0.7]))
+    along, across = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    period, filled, taper = log_uniform(rng, 9, 60), rng.uniform(0.15, 0.7), rng.normal(0, 0.12)
+    length = 1.5 * radius + 10
+    for place in np.arange(-radius, radius, period):
+        edges = ((-1, place), (1, place), (1, place + filled * period), (-1, place + filled * period))
+        corners = np.array([centre + end * length * along + side * (1 + end * taper) * across for end, side in edges])
+        cv2.fillPoly(canvas, [(corners * 16).astype(np.int32)], colour, cv2.LINE_AA, 4)
 
 
 def _painting(rng: Generator, photographs: list[Plane], size: Size) -> Plane:
     """Shapes of all sizes in a few colours, shaded by a photograph. Sharp edges are rare in photographs alone."""
     palette = rng.uniform(30, 230, (6, 1)) + rng.normal(0, rng.uniform(8, 45), (6, 3))
     canvas = np.full((2 * size[1], 2 * size[0], 3), palette[0].clip(0, 255), np.uint8)
-    for radius in sorted((log_uniform(rng, 4, 120) for _ in range(int(log_uniform(rng, 20, 500)))), reverse=True):
+    for radius in sorted((log_uniform(rng, 4, 160) for _ in range(int(log_uniform(rng, 20, 500)))), reverse=True):
         colour = palette[rng.integers(1, 6)] * rng.uniform(0.75, 1.2)
         _draw_shape(rng, canvas, colour.clip(0, 255).tolist(), radius)
     shading = _crop(rng, photographs, size).mean(-1, keepdims=True)
@@ -105,7 +119,7 @@ class Layer:
 
 def _layer(rng: Generator, photographs: list[Plane], size: Size, speed: float, opaque: bool) -> Layer:
     sheet = size[0] * 3 // 2, size[1] * 3 // 2
-    colour = (_painting if rng.random() < 0.35 else _crop)(rng, photographs, sheet)
+    colour = (_painting if rng.random() < 0.5 else _crop)(rng, photographs, sheet)
     alpha = np.ones(sheet[::-1], np.float32) if opaque else _silhouette(rng, sheet)
     start = np.dstack([colour, alpha])
     if rng.random() < 0.4:
@@ -145,4 +159,6 @@ def make_clip(rng: Generator, photographs: list[Plane], size: Size, length: int)
                 for moment in moments
             ) / len(moments)
             frame += (seen[..., :3] - frame) * seen[..., 3:].clip(0, 1)
+    if rng.random() < 0.25:
+        clip = (clip - rng.uniform(0, 0.2)) * rng.uniform(1.2, 2)  # Burnt-out windows and crushed shadows.
     return np.rint(clip.clip(0, 1) * 255).astype(np.uint8)
