@@ -96,6 +96,7 @@ training = together(
     click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Overrides the preset."),
     click.option("--net", metavar="NAME", help="The network; overrides the preset."),
     click.option("--method", metavar="NAME", help="The training method; overrides the preset."),
+    click.option("--teacher", type=PATH, metavar="FILE", help="A pretrained model to compete for the pseudo-labels."),
     click.option("--model", type=PATH, metavar="FILE", help="Train on from this model; with --steps 0, only render."),
     click.option("--save-model", type=PATH, metavar="FILE", help="Save the model here, as .safetensors."),
     device,

@@ -11,9 +11,14 @@ from media_files import make_image, make_video, noise_frame, scanned
 from vidssl.color import BT709
 from vidssl.devices import upload
 from vidssl.names import TASK_NAMES
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.guided import GuidedNet, Mixer
 from vidssl.networks.inference import infer
 from vidssl.rendering.inbetweens import Answered, Side, carry
+from vidssl.settings import load_settings
+from vidssl.tasks.catalogue import TASKS
+from vidssl.training import learner
+from vidssl.training.tcr import consistency_tiles, random_transform
+from vidssl.training.tiles import TilePool, join_tiles
 
 META = torch.device("meta")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -38,11 +43,23 @@ def test_a_picture_stays_on_its_device_from_its_planes_to_its_answer(tmp_path, n
     view, flow = task.view_of(moment.picture, {}), moment.guides[0].flow
     histories = tuple(task.remember(task.no_history(view), view, view, flow) for _ in moment.histories)
     guess, evidence = task.evidence(replace(moment, view=view, histories=histories))
-    answer = guess + infer(GuidedNet(task.layout).to(META), evidence, task.answer_size).offset
+    answer = guess + infer(Mixer(task.layout).to(META), evidence, task.answer_size).offset
     side = Side(Answered(answer, 0), task.coarse(task.grey(answer)), flow, 1)
     carried, risk = carry(side.grey, side, side)
     rgb = replace(moment.picture, pixels=task.compose(moment, carried.answer)).rgb
     assert rgb.is_meta and risk.is_meta and rgb.shape == (3, *task.answer_size[::-1])
+
+
+@pytest.mark.parametrize("name", TASK_NAMES)
+def test_a_training_step_stays_on_its_device(name, monkeypatch):
+    monkeypatch.setattr(torch.optim, "Adam", lambda weights, **_: torch.optim.SGD(weights))  # Fused needs real memory.
+    net, rng = GuidedNet(TASKS[name].layout).to(META), torch.Generator()
+    pool, pupil = TilePool(net.student, 16, 4, META), learner.Learner(net, 5, 1e-3)
+    pool.count = pool.capacity
+    transform = random_transform(2, 16, load_settings("standard", name).tcr, 8, rng)
+    consistent = consistency_tiles(pupil.averaged_answer, pool.draw(2, rng).evidence, transform)
+    errors = pupil.step(join_tiles([pool.draw(3, rng), consistent]))
+    assert errors.is_meta and errors.shape == (5,)
 
 
 def test_video_and_stills_are_converted_on_the_device(tmp_path):

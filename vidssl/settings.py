@@ -34,6 +34,7 @@ class PseudoSettings(_Table):
     rounds: int = Field(ge=1, le=100)
     flips: int = Field(ge=1, le=4)
     judge: Literal["learned", "random"]
+    focus: float = Field(ge=0, le=2)
 
 
 class Settings(_Table):
@@ -50,6 +51,7 @@ class Settings(_Table):
     tile: int = Field(ge=8, le=256)
     learning_rate: float = Field(gt=0, le=0.1)
     orientations: Literal[1, 2, 4, 8]
+    tracking: float = Field(ge=0.5, le=2)
     render_flips: int = Field(ge=1, le=4)
     tcr: TcrSettings
     pseudo: PseudoSettings

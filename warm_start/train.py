@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from damage import DAMAGE, compressed
 from rich.progress import track
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from scenes import load_photographs, make_clip
 
 from vidssl.analysis.flow import Plane
@@ -23,11 +23,12 @@ from vidssl.analysis.shots import Shot
 from vidssl.devices import choose_device
 from vidssl.media.source import Picture
 from vidssl.networks.guided import GuidedNet
+from vidssl.networks.models import build_network, shipped_weights
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.footage import Footage, load_pair
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.learner import Learner
-from vidssl.training.tiles import TilePool
+from vidssl.training.tiles import TilePool, label_picture
 
 COARSE_SIZE = 108, 84
 PICTURES_PER_CLIP = 4
@@ -87,7 +88,7 @@ def add_clip(pool: TilePool, kind: type[Task], photographs: list[Plane], seed: i
             truth = load_pair(_reference(damaged, clean, moment.picture.index), task)
             truth = replace(truth, picture=references[0].picture)
             answer = task.anchor(truth).answer
-            pool.cut(evidence, answer - guess, torch.ones_like(answer[:, :1]), TILES_PER_PICTURE, cutting)
+            pool.cut(label_picture(evidence, answer - guess), TILES_PER_PICTURE, cutting)
 
 
 def fit(net: GuidedNet, pool: TilePool, steps: int, batch: int, learning_rate: float, seed: int) -> GuidedNet:
@@ -119,15 +120,12 @@ def main(
     device: str,
 ) -> None:
     kind, file, photographs = TASKS[task], WEIGHTS / f"{task}.safetensors", load_photographs(photos)
-    pool = TilePool(kind.layout, TILE, clips * PICTURES_PER_CLIP * TILES_PER_PICTURE, choose_device(device), 2**40)
+    torch.manual_seed(seed)
+    chosen = choose_device(device)
+    net = build_network(replace(kind.layout, painter_widths=()), shipped_weights(task) if resume else None, chosen)
+    pool = TilePool(net.mixer, TILE, clips * PICTURES_PER_CLIP * TILES_PER_PICTURE, chosen, 2**40)
     for clip in track(range(seed, seed + clips), "Making clips"):
         add_clip(pool, kind, photographs, clip)
-    torch.manual_seed(seed)
-    net = GuidedNet(replace(kind.layout, painter_widths=())).to(
-        pool.tiles.fine.device, memory_format=torch.channels_last
-    )
-    if resume:
-        net.mixer.load_state_dict(load_file(file))
     net = fit(net, pool, steps, batch, learning_rate, seed)
     save_file({name: weight.half().contiguous().cpu() for name, weight in net.mixer.state_dict().items()}, file)
 

@@ -214,6 +214,9 @@ def test_frames_timestamps_sound_and_luma_are_kept(tmp_path):
         (lambda folder: {"device": "cuda:99"}, "no device"),
         (lambda folder: {"scale": 2}, "means nothing to colorize"),
         (lambda folder: {"method": "magic"}, "--method"),
+        (lambda folder: {"teacher": folder / "taken.mp4"}, "is no teacher"),
+        (lambda folder: {"teacher": folder / "taken.safetensors"}, "spandrel"),
+        (lambda folder: {"teacher": folder / "taken.safetensors", "method": "augment"}, "trains on none"),
     ],
 )
 def test_a_mistake_stops_the_run_before_training_and_leaves_nothing(tmp_path, change, cause):

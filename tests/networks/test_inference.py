@@ -1,9 +1,11 @@
+from itertools import product
+
 import pytest
 import torch
 
 from vidssl.networks import inference
 from vidssl.networks.evidence import Evidence, turn
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.guided import Mixer
 from vidssl.networks.inference import infer
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.tasks.catalogue import TASKS
@@ -20,12 +22,12 @@ def test_tiled_output_equals_untiled(name, monkeypatch):
     monkeypatch.setattr(inference, "mixed_precision", lambda device: torch.autocast("cpu", enabled=False))
     torch.manual_seed(0)
     layout = TASKS[name].layout
-    net = build_network(layout, shipped_weights(name), torch.device("cpu"))
-    if net.painter:
-        torch.nn.init.normal_(net.painter.head.weight)
-        torch.nn.init.zeros_(net.painter.doubt[-1].bias)
-    for width, height in ((251, 21), (19, 250)):
-        evidence, size = random_evidence(layout, width, height), (width * layout.stride - 1, height * layout.stride)
+    nets = build_network(layout, shipped_weights(name), torch.device("cpu"))
+    if nets.painter:
+        torch.nn.init.normal_(nets.painter.head.weight)
+    for net, (width, height) in product(nets.children(), ((251, 21), (19, 250))):
+        evidence = net.select(random_evidence(layout, width, height))
+        size = width * layout.stride - 1, height * layout.stride
         whole, tiled = infer(net, evidence, size), infer(net, evidence, size, tile=80)
         assert whole.offset.shape[-2:] == size[::-1]
         torch.testing.assert_close(tiled.offset, whole.offset, atol=2e-5, rtol=0)
@@ -42,13 +44,13 @@ def test_every_turn_can_be_undone(way):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_network_stays_on_its_device(name):
     layout = TASKS[name].layout
-    answer = infer(GuidedNet(layout).to("meta"), random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
+    answer = infer(Mixer(layout).to("meta"), random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
     assert answer.offset.is_meta and answer.doubt.is_meta
 
 
 def test_a_device_that_runs_out_of_memory_gets_smaller_tiles():
     layout = TASKS["denoise"].layout
-    net, evidence = GuidedNet(layout), random_evidence(layout, 300, 8)
+    net, evidence = Mixer(layout), random_evidence(layout, 300, 8)
     expected = infer(net, evidence, (600, 16))
 
     def limit(layer, inputs):
@@ -64,9 +66,9 @@ def test_float16_is_given_up_only_where_it_overflows(monkeypatch, loudness):
     monkeypatch.setattr(inference, "prefers_float16", lambda device: True)
     layout, types = TASKS["denoise"].layout, []
     net, (fine, coarse) = (
-        build_network(layout, shipped_weights("denoise"), torch.device("cpu")),
+        build_network(layout, shipped_weights("denoise"), torch.device("cpu")).mixer,
         random_evidence(layout, 8, 8),
     )
-    net.mixer.head.register_forward_hook(lambda layer, inputs, output: types.append(output.dtype))
+    net.head.register_forward_hook(lambda layer, inputs, output: types.append(output.dtype))
     assert infer(net, Evidence(fine * loudness, coarse), (16, 16)).offset.isfinite().all()
     assert types[0] == torch.float16 and len(types) == (1 if loudness == 1 else 2)

@@ -23,7 +23,7 @@ def test_the_judge_prefers_the_better_candidate_in_each_region(tmp_path, name):
 
     def rivals(moment, truth, spoilt_left):
         """Two candidates, each true in one half of the picture and blotched in the other."""
-        proposals = propose(task, net, moment, 1)
+        proposals = propose(task, net.mixer, moment, 1)
         offsets = (truth - proposals.guess).repeat(2, 1, 1, 1)
         blotches = box_blur(torch.randn(offsets.shape, generator=rng), 1) * 0.2
         offsets[spoilt_left, ..., :half] += blotches[0, ..., :half]

@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from vidssl.networks.evidence import Evidence
+from vidssl.frames import pool, power
+from vidssl.networks.evidence import Answer, Evidence
 from vidssl.settings import TcrSettings
-from vidssl.training.learner import tile_errors
 from vidssl.training.tcr import consistency_tiles, random_transform
 
 SIDE = 24
@@ -13,10 +13,16 @@ RESAMPLING = TcrSettings(weight=1, share=0.2, rotation=30, zoom=0.2, shift=5)
 
 
 def tcr_loss(function, small, settings, seed):
-    transform = random_transform(len(small), SIDE, settings, 8, torch.Generator().manual_seed(seed), small.device)
-    tiles = consistency_tiles(function, Evidence(small, small), transform)
-    assert tiles.label[:, -1].mean() > 0.3
-    return float(tile_errors(function(tiles.evidence), tiles.label).mean())
+    transform = random_transform(len(small), SIDE, settings, 8, torch.Generator().manual_seed(seed))
+    evidence = Evidence(function(Evidence(small, small)), small)
+    tiles = consistency_tiles(answering(function), evidence, transform)
+    kept, missed = tiles.terms[:, :1], power(function(tiles.evidence) - tiles.label)
+    assert kept.mean() > 0.3
+    return float((pool(missed, missed.shape[-1] // SIDE) * kept).mean())
+
+
+def answering(function):
+    return lambda evidence: Answer(function(evidence), torch.zeros_like(evidence.coarse[:, :1]))
 
 
 def noise(seed):
@@ -54,6 +60,6 @@ def test_rotation_and_zoom_agree_between_scales_to_a_fraction_of_a_pixel(scale, 
 
 def test_no_gradient_reaches_the_target():
     gain = torch.ones((), requires_grad=True)
-    transform = random_transform(6, SIDE, EXACT, 8, torch.Generator(), gain.device)
-    tiles = consistency_tiles(lambda evidence: evidence.fine * gain, Evidence(noise(0), noise(0)), transform)
+    transform = random_transform(6, SIDE, EXACT, 8, torch.Generator())
+    tiles = consistency_tiles(answering(lambda evidence: evidence.fine * gain), Evidence(noise(0), noise(0)), transform)
     assert not tiles.label.requires_grad

@@ -24,7 +24,9 @@ def reference_bytes(size: Size, scale: int) -> int:
 
 def track_bytes(task: Task, pictures: int) -> int:
     """Two tracks pass each picture of the shots in hand, and each checkpoint holds two float channels."""
-    return 2 * (pictures // BLOCK) * 8 * min(math.prod(task.coarse_size), TRACKING_PIXELS)
+    return (
+        2 * (pictures // BLOCK) * 8 * min(round(math.prod(task.coarse_size) * task.brief.tracking**2), TRACKING_PIXELS)
+    )
 
 
 def require_room_in_job(folder: Path, needed: int) -> None:

@@ -25,7 +25,7 @@ from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.examples import VISITS
 from vidssl.training.learner import Learner
-from vidssl.training.tiles import TilePool
+from vidssl.training.tiles import TilePool, label_picture
 
 # Of the trial's output. An accelerator shows its speed only on large pictures.
 TRIAL_PIXELS = {"cpu": 640 * 360}
@@ -50,9 +50,9 @@ class Estimate:
 
 def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, device: torch.device) -> Estimate:
     source, scale = survey.source, scale if kind.enlarges else 1
-    whole = kind(Brief(device, source.size, scale))
+    whole = kind(Brief(device, source.size, scale, tracking=settings.tracking))
     pixels = TRIAL_PIXELS.get(device.type, LARGE_TRIAL_PIXELS) // scale**2
-    trial = kind(Brief(device, size_within(source.size, pixels), scale))
+    trial = kind(Brief(device, size_within(source.size, pixels), scale, tracking=settings.tracking))
     with TemporaryDirectory(dir=survey.work, ignore_cleanup_errors=True) as work, torch.random.fork_rng([]):
         footage, net = excerpt_footage(source, trial, Path(work)), build_network(kind.layout, None, device)
         per_step = _seconds_per_step(footage, net, settings)
@@ -64,7 +64,9 @@ def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, d
     groups = group_shots(source, survey.index, range(len(survey.index.shots)), {}, settings)
     lessons = [settings.steps_for(round(group.frames)) for group in groups]
     steps = sum(lessons)
-    training = steps * per_step + sum(_teaching_in_pictures(whole, settings, each) for each in lessons) * per_picture
+    training = (
+        steps * per_step + sum(_teaching_in_pictures(whole, net, settings, each) for each in lessons) * per_picture
+    )
     output, in_hand = _output(survey, whole), round(max(group.frames for group in groups)) * source.pictures_per_frame
     output_bytes = output.estimated_bytes(whole.answer_size)
     groundwork = index_bytes(len(source)) + len(survey.references) * reference_bytes(source.size, scale)
@@ -85,8 +87,8 @@ def _seconds_per_step(footage: Footage, net: GuidedNet, settings: Settings) -> f
     """The first step is slow, and goes untimed. It also warms the network up for the render's trial."""
     task, rng = footage.task, torch.Generator()
     guess, evidence = task.evidence(next(footage.moments(0, [0])))
-    pool = TilePool(task.layout, min(settings.tile, *task.coarse_size), settings.batch, task.brief.device)
-    pool.cut(evidence, torch.zeros_like(guess), torch.ones_like(guess[:, :1]), settings.batch, rng)
+    pool = TilePool(net.student, min(settings.tile, *task.coarse_size), settings.batch, task.brief.device)
+    pool.cut(label_picture(evidence, torch.zeros_like(guess)), settings.batch, rng)
     learner, seconds = Learner(net, 1 + TIMED_STEPS, settings.learning_rate), []
     for _ in range(1 + TIMED_STEPS):
         start = time.perf_counter()
@@ -102,9 +104,9 @@ def _seconds_per_picture(footage: Footage, net: GuidedNet, settings: Settings) -
     return (time.perf_counter() - start) / count
 
 
-def _teaching_in_pictures(task: Task, settings: Settings, steps: int) -> float:
+def _teaching_in_pictures(task: Task, net: GuidedNet, settings: Settings, steps: int) -> float:
     """The work of making the training tiles, in rendered pictures. Each needs its neighbours and its teachers."""
-    tiles = TilePool(task.layout, settings.tile, steps * settings.batch // VISITS, torch.device("meta")).capacity
+    tiles = TilePool(net.student, settings.tile, steps * settings.batch // VISITS, torch.device("meta")).capacity
     pictures = tiles * settings.tile**2 / math.prod(task.coarse_size)
     return max(pictures, 12) * (1 + task.reach / 4 + settings.flips(settings.pseudo.flips) / 2) if steps else 0
 

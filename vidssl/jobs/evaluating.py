@@ -14,8 +14,8 @@ from vidssl.frames import pool
 from vidssl.jobs.metrics import SSIM_WINDOW, delta_e, error_to_psnr, ssim
 from vidssl.media.reading import open_source
 from vidssl.media.source import Picture, Source
+from vidssl.overlap import in_order, sharing_cores, workers_for
 from vidssl.progress import Progress, tracked
-from vidssl.rendering.overlap import in_order, sharing_cores, workers_for
 
 FLICKER_BLOCK = 8
 BYTES_PER_PIXEL = 100

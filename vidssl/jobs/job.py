@@ -39,6 +39,7 @@ class Job:
     keep_job: bool = False
     workers: int | None = None
     scheduler: str | None = None
+    teacher: str | Path | None = None
 
     @property
     def uses_cluster(self) -> bool:

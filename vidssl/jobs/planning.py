@@ -19,6 +19,7 @@ from vidssl.media.stills import list_stills
 from vidssl.media.writing import OutputPlan, plan_output
 from vidssl.names import LARGEST_SCALE
 from vidssl.networks.models import Model, read_model
+from vidssl.networks.pretrained import Pretrained
 from vidssl.progress import Progress
 from vidssl.settings import Settings, load_settings
 from vidssl.tasks.catalogue import TASKS
@@ -58,6 +59,8 @@ def plan_job(job: Job, progress: Progress) -> Plan:
         raise VidsslError(f"The output frames would lie among the references in {job.refs}. Choose another -o.")
     if job.save_model:
         _require_room_for_model(Path(job.save_model), job.write.overwrite or not folder.foreign([Path(job.save_model)]))
+    if job.teacher:
+        _require_fit_teacher(Path(job.teacher), task, settings, bool(job.refs))
     if not job.refs:
         progress.notice("Without --refs the model renders unguided: it has only what it learnt in training.")
     return Plan(task, settings, device, source, _pictures(job, source), scale, model, output, folder)
@@ -110,6 +113,14 @@ def _scale(job: Job, source: Source, model: Model | None) -> int | None:
     if job.scale and job.scale != model.scale:
         raise VidsslError(f"{job.model} enlarges {model.scale} times. For another size give --size, or --refs.")
     return model.scale
+
+
+def _require_fit_teacher(path: Path, task: type[Task], settings: Settings, has_references: bool) -> None:
+    if not (has_references and settings.steps and settings.uses("pseudo")):
+        raise VidsslError("--teacher makes pseudo-labels, and this run trains on none. Leave it out.")
+    if (Pretrained(path, torch.device("cpu")).scale > 1) != task.enlarges:
+        wanted = "enlarges" if task.enlarges else "keeps the size of"
+        raise VidsslError(f"{path} cannot teach {task.name}. Give a model that {wanted} its input.")
 
 
 def _require_room_for_model(path: Path, overwrite: bool) -> None:

@@ -137,9 +137,8 @@ class _Run:
         scale = self.placed[0].reference.scale if self.placed else plan.scale
         assert scale is not None
         weights = plan.output.luma_weights if source.luma_weights is not None else None
-        return Brief(
-            plan.device, source.size, scale, weights, self.job.keep_exposure, source.storage.space != "display"
-        )
+        unbounded, tracking = source.storage.space != "display", plan.settings.tracking
+        return Brief(plan.device, source.size, scale, weights, self.job.keep_exposure, unbounded, tracking)
 
     def _make_ready(self, lessons: Sequence[Lesson], segments: Sequence[Segment]) -> None:
         """For the work that is left."""
@@ -227,6 +226,7 @@ def _portable(job: Job, plan: Plan) -> Job:
     return replace(
         job,
         input=Path(job.input).absolute(),
+        teacher=job.teacher and Path(job.teacher).absolute(),
         output=plan.output.path.absolute(),
         job_folder=plan.folder.path.absolute(),
     )

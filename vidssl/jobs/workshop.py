@@ -29,6 +29,7 @@ from vidssl.media.source import SILENT, Source
 from vidssl.media.staging import sync, writing_errors
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.models import build_network
+from vidssl.networks.pretrained import Pretrained
 from vidssl.progress import Progress, tracked
 from vidssl.rendering.renderer import Finish, Rendered, Renderer
 from vidssl.settings import Settings
@@ -126,7 +127,10 @@ class Workshop:
         file = self._folder.work / CHECKPOINTS / lesson.name
         file.parent.mkdir(exist_ok=True)
         start, checkpoint = self._network(lesson.start), Checkpoint(file, briefing.scratch)
-        net, curves = train(start, footage, pictures, briefing.settings, lesson.steps, progress, show, checkpoint)
+        guest = Pretrained(Path(briefing.job.teacher), self.task.brief.device) if briefing.job.teacher else None
+        net, curves = train(
+            start, footage, pictures, briefing.settings, lesson.steps, progress, show, checkpoint, guest
+        )
         # Kept, it would spoil the run that follows the advice below.
         if sound := all(weight.isfinite().all() for weight in net.parameters()):
             put_tensors(self._shelf, lesson.name, net.state_dict(), curves)

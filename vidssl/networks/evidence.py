@@ -11,6 +11,7 @@ from vidssl.frames import pad_to_multiple
 
 # The trust in a candidate that is not there.
 ABSENT = -12.0
+LARGEST_EXPECTED_ERROR = 0.005
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Answer(NamedTuple):
     """(N, channels, H, W)"""
     doubt: Tensor
     """(N, 1, H / stride, W / stride): the logarithm of the squared error that the network expects."""
+
+    @property
+    def expected_error(self) -> Tensor:
+        """Fit for summing: at a few pixels unlike any that it has seen, a network's doubt is wild."""
+        return self.doubt.exp().clamp(max=LARGEST_EXPECTED_ERROR)
 
 
 def gather_evidence(layout: Layout, fine: Sequence[Tensor], coarse: Sequence[Tensor]) -> Evidence:

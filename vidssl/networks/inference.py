@@ -9,14 +9,14 @@ from torch import Tensor
 from vidssl.devices import mixed_precision, prefers_float16
 from vidssl.frames import Size, size_of
 from vidssl.networks.evidence import Answer, Evidence, turn
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.guided import Network
 
 # In coarse pixels. It bounds the memory that the network needs.
 LARGEST_TILE, SMALLEST_TILE = 544, 64
 
 
 @torch.no_grad()
-def infer(net: GuidedNet, evidence: Evidence, size: Size, flips: int = 1, tile: int = LARGEST_TILE) -> Answer:
+def infer(net: Network, evidence: Evidence, size: Size, flips: int = 1, tile: int = LARGEST_TILE) -> Answer:
     """The mean answer over some flips, cropped to `size`."""
     answers = []
     for way in range(flips):
@@ -28,7 +28,7 @@ def infer(net: GuidedNet, evidence: Evidence, size: Size, flips: int = 1, tile: 
     return Answer(offset[..., : size[1], : size[0]], doubt)
 
 
-def _within_memory(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
+def _within_memory(net: Network, evidence: Evidence, tile: int) -> Answer:
     # Not retried inside the handler, whose traceback holds on to the failed attempt's tensors.
     while tile > SMALLEST_TILE:
         with suppress(torch.OutOfMemoryError):
@@ -37,7 +37,7 @@ def _within_memory(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
     return _in_tiles(net, evidence, tile)
 
 
-def _in_tiles(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
+def _in_tiles(net: Network, evidence: Evidence, tile: int) -> Answer:
     """Tiles overlap by the network's reach and keep its grid, so they join without a seam."""
     width, height = size_of(evidence.coarse)
     stride = net.layout.stride
@@ -55,7 +55,7 @@ def _in_tiles(net: GuidedNet, evidence: Evidence, tile: int) -> Answer:
     return Answer(*(_join(parts, -2) for parts in zip(*rows, strict=True)))
 
 
-def _quickly(net: GuidedNet, evidence: Evidence) -> Answer:
+def _quickly(net: Network, evidence: Evidence) -> Answer:
     """float16 can overflow, and then the work is done again without it."""
     device = evidence.fine.device
     if prefers_float16(device):

@@ -40,7 +40,7 @@ class UNet(nn.Module):
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, fine: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:
+    def run(self, fine: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:
         """The fine outputs, and one coarse channel that is read off the features without shaping them."""
         height, width = coarse.shape[-2:]
         # A sum of two layouts or two types is ten times as slow. One channel has no layout, and padding gives float32.

@@ -12,11 +12,11 @@ from torch import Tensor
 from vidssl.frames import Size, box_blur, power, resize, size_of
 from vidssl.media.pictures import Picture
 from vidssl.networks.guided import GuidedNet
-from vidssl.networks.inference import infer
+from vidssl.overlap import in_order, sharing_cores, workers_for
 from vidssl.rendering.inbetweens import Answered, fill_between
-from vidssl.rendering.overlap import in_order, sharing_cores, workers_for
 from vidssl.rendering.stretches import Order, Stretch, stretches
 from vidssl.tasks.footage import Footage
+from vidssl.tasks.restorer import Restorer
 from vidssl.tasks.task import Moment
 
 # One feeds the device while the other waits for it.
@@ -47,7 +47,9 @@ class Renderer:
     def __init__(self, footage: Footage, net: GuidedNet | Mapping[int, GuidedNet], finish: Finish) -> None:
         """`net` serves every shot, or is a network for each shot that will be rendered."""
         self.footage, self.task, self.finish = footage, footage.task, finish
-        self._nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)
+        nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)
+        restorers = {each: Restorer(self.task, each, finish.flips) for each in set(nets.values())}
+        self._restorers = {shot: restorers[each] for shot, each in nets.items()}
 
     def render(self, pictures: range) -> Generator[Rendered]:
         on_cpu = self.task.brief.device.type == "cpu"
@@ -105,9 +107,8 @@ class Renderer:
             return order.answered
 
     def _answer(self, moment: Moment, shot: int) -> Answered:
-        guess, evidence = self.task.evidence(moment)
-        offset, doubt = infer(self._nets[shot], evidence, self.task.answer_size, self.finish.flips)
-        return Answered(guess + offset, float(doubt.exp().mean()))
+        answer = self._restorers[shot](moment)
+        return Answered(answer.offset, float(answer.expected_error.mean()))
 
     def _finished(self, moment: Moment, answered: Answered) -> Rendered:
         task, finish, reference_error = self.task, self.finish, None

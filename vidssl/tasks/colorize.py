@@ -85,7 +85,7 @@ class Colorize(Task):
 
     def anchor(self, pair: Pair) -> Anchor:
         view, mask = self.view(pair.source, {}), pool(pair.mask, self.reduction)
-        chroma = pool(mix_channels(view.new_tensor(RGB_TO_CHROMA), pair.target), self.reduction)
+        chroma = pool(self.answer_in(pair.target), self.reduction)
         chroma = chroma / max(pair.level, 0.2)  # `faded` takes it down again.
         return Anchor(view, chroma, mask, view, build_palette(*map(self.coarse, (view, chroma, mask))))
 
@@ -140,8 +140,10 @@ class Colorize(Task):
         )
 
     def untouched(self, moment: Moment) -> Tensor:
-        rgb = moment.picture.rgb_on(self.brief.device)[None]
-        return pool(mix_channels(constant(RGB_TO_CHROMA, rgb.device), rgb), self.reduction)
+        return pool(self.answer_in(moment.picture.rgb_on(self.brief.device)[None]), self.reduction)
+
+    def answer_in(self, rgb: Tensor) -> Tensor:
+        return mix_channels(constant(RGB_TO_CHROMA, rgb.device), rgb)
 
     def faded(self, answer: Tensor, level: float) -> Tensor:
         return answer * level

@@ -43,7 +43,7 @@ class Footage:
         for reference in references:
             self._by_shot.setdefault(reference.shot, []).append(reference)
         width, height = task.coarse_size
-        zoom = min(1, math.sqrt(TRACKING_PIXELS / (width * height)))
+        zoom = min(task.brief.tracking, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
         self._tracker = Tracker(
             self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work, task.brief.device

@@ -26,7 +26,7 @@ class Pair:
     """Below 1 within a fade."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Anchor:
     """A reference as a task works with it."""
 
@@ -89,6 +89,8 @@ class Brief:
     keep_exposure: bool = False
     unbounded: bool = False
     """The footage is linear or log, so 1 is no limit to its light."""
+    tracking: float = 1.0
+    """Motion is tracked at this multiple of the coarse size."""
 
 
 class Task(ABC):
@@ -161,6 +163,10 @@ class Task(ABC):
     @abstractmethod
     def untouched(self, moment: Moment) -> Tensor:
         """The answer that restores nothing."""
+
+    def answer_in(self, rgb: Tensor) -> Tensor:
+        """The answer that a restored picture of the answer's size holds."""
+        return rgb
 
     def faded(self, answer: Tensor, level: float) -> Tensor:
         """The answer within a fade, through which `level` falls from 1 to 0."""

@@ -1,112 +1,133 @@
 """Filling the pools that training draws from."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from vidssl.frames import resize
 from vidssl.networks.guided import GuidedNet
+from vidssl.networks.pretrained import Pretrained
+from vidssl.overlap import in_order
 from vidssl.progress import Progress, tracked
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Moment
-from vidssl.training.judge import Judge, calibrate_judge, describe
+from vidssl.tasks.task import Anchor, Moment
+from vidssl.training.focus import interest_in, trace_doubts
+from vidssl.training.judge import Judge, calibrate_judge
 from vidssl.training.labelled import labelled_moments
-from vidssl.training.teachers import propose
-from vidssl.training.tiles import TilePool
+from vidssl.training.pseudo_labels import NEAR, PseudoLabeller, weaken
+from vidssl.training.teachers import Proposals, propose
+from vidssl.training.tiles import TilePool, Tiles, label_picture
 
 # A pool is made large enough for each tile to be drawn about this often.
 VISITS = 4
 JUDGED_REFERENCES = 3
-MOST_MOMENTS = 60
-# A student learns only what its evidence does not show, so this often it loses guides, or its histories.
-LOSES_NEARER = 0.5
-LOSES_BOTH = 0.15
-LOSES_HISTORY = 0.35
+# A picture has one draw of guides, so too few of them would teach their accidents.
+LEAST_MOMENTS, MOST_MOMENTS = 40, 60
+MOST_LABELLED_PICTURES = 24
+TRACED_PER_REFERENCE = 5
 
 
 class Examples:
     def __init__(
-        self, footage: Footage, pictures: Sequence[int], settings: Settings, rng: torch.Generator, progress: Progress
+        self,
+        footage: Footage,
+        pictures: Sequence[int],
+        net: GuidedNet,
+        settings: Settings,
+        rng: torch.Generator,
+        progress: Progress,
+        guest: Pretrained | None = None,
+        workers: int = 1,
     ) -> None:
+        """`net` is as it was before training, and stays so."""
         self.footage, self.task, self.settings, self.rng, self.progress = footage, footage.task, settings, rng, progress
-        self.pictures = pictures
+        self._net, self._guest, self._workers = net, guest, workers
         self.references = [each for each in footage.references if each.picture in pictures] or footage.references
         self.side = min(settings.tile, *self.task.coarse_size)
+        labelled, repeats = {reference.picture for reference in footage.references}, footage.index.repeats
+        self._unlabelled = [each for each in pictures if each not in labelled and not repeats[each]] or list(pictures)
+        self._near = [each for each in self._unlabelled if not labelled.isdisjoint(range(each - NEAR, each + NEAR + 1))]
 
     def labelled(self, draws: int) -> TilePool:
-        pool, moments = self._empty_pool(draws, at_least=min(3 * len(self.references), MOST_MOMENTS))
-        cases = labelled_moments(self.footage, self.references, moments, self.rng)
-        for moment, anchor in tracked(cases, self.progress, "Preparing references", moments):
+        guided, (tiles, enough) = self._net.student.reads_guides, self._empty_pool(draws)
+        moments = min(len(self.references), MOST_MOMENTS)
+        if guided:
+            moments = max(min(3 * moments, MOST_MOMENTS), min(LEAST_MOMENTS, 2 * enough), enough)
+        interest = self._interest
+
+        def label(case: tuple[Moment, Anchor]) -> tuple[Tiles, Tensor | None]:
+            moment, anchor = case
             guess, evidence = self.task.evidence(moment)
-            pool.cut(evidence, anchor.answer - guess, anchor.mask, max(pool.capacity // moments, 1), self.rng)
-        return pool
+            return label_picture(evidence, anchor.answer - guess, anchor.mask), interest.get(moment.picture.index)
+
+        cases = labelled_moments(self.footage, self.references, moments, self._forked(), guided)
+        return self._filled(tiles, in_order(label, cases, self._workers), moments, "Preparing references")
 
     def unlabelled(self, draws: int, teacher: GuidedNet | None) -> TilePool:
         """Tiles from all over the film, with pseudo-labels if there is a teacher."""
-        pool, moments = self._empty_pool(draws, at_least=8)
-        pictures = self._spread_pictures(moments)
-        judge = self._judge(teacher) if teacher else None
-        for moment in tracked(self._moments(pictures), self.progress, "Pseudo-labelling", len(pictures)):
-            guess, evidence = self.task.evidence(self._weakened(moment))
-            label, error = guess, torch.zeros_like(guess[:, :1])
-            if teacher and judge:
-                label, error = self._pseudo_label(teacher, judge, moment)
-            pool.cut(evidence, label - guess, error, max(pool.capacity // len(pictures), 1), self.rng)
-        # Only now is it known how good a label is beside those from the rest of the film.
-        errors = pool.tiles.label[: pool.count, -1]
-        errors.sub_(errors[:, ::8, ::8].float().median()).neg_().sigmoid_().mul_(2)
-        return pool
-
-    def _empty_pool(self, draws: int, at_least: int) -> tuple[TilePool, int]:
-        """A pool for this many draws, and how many moments it takes to fill it."""
-        pool = TilePool(self.task.layout, self.side, max(draws // VISITS, at_least), self.task.brief.device)
-        width, height = self.task.coarse_size
-        tiles_in_picture = max(width * height / self.side**2, 8)
-        return pool, max(math.ceil(pool.capacity / tiles_in_picture), at_least)
-
-    def _spread_pictures(self, count: int) -> list[int]:
-        labelled = {reference.picture for reference in self.footage.references}
-        fresh = [
-            picture for picture in self.pictures if picture not in labelled and not self.footage.index.repeats[picture]
-        ]
-        fresh = fresh or list(self.pictures)
+        tiles, enough = self._empty_pool(draws)
+        count = min(max(enough, 8), MOST_LABELLED_PICTURES)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
-        return sorted({fresh[int((place + phase) * len(fresh) / count)] for place, phase in enumerate(phases)})
+        guided = self._net.student.reads_guides
+        near = len(phases) // 2 if teacher and guided and self._near else 0
+        pictures = sorted(_spread(self._near, phases[:near]) | _spread(self._unlabelled, phases[near:]))
+        labeller = teacher and PseudoLabeller(self.task, self.settings, teacher, self._judge(teacher), self._guest)
+
+        def label(case: tuple[Moment, Moment]) -> tuple[Tiles, Tensor | None]:
+            if labeller:
+                return labeller(*case)
+            guess, evidence = self.task.evidence(case[1])
+            return label_picture(evidence, torch.zeros_like(guess)), None
+
+        rng = self._forked()
+        cases = ((moment, weaken(self.task, moment, rng) if guided else moment) for moment in self._moments(pictures))
+        return self._filled(tiles, in_order(label, cases, self._workers), len(pictures), "Pseudo-labelling")
+
+    def _filled(
+        self, tiles: TilePool, pictures: Iterable[tuple[Tiles, Tensor | None]], count: int, stage: str
+    ) -> TilePool:
+        for picture, interest in tracked(pictures, self.progress, stage, count):
+            tiles.cut(picture, max(tiles.capacity // count, 1), self.rng, interest)
+        return tiles
+
+    def _forked(self) -> torch.Generator:
+        """For work that runs ahead of the cutting, by as far as there are workers."""
+        return torch.Generator().manual_seed(int(torch.randint(2**62, (), generator=self.rng)))
+
+    @cached_property
+    def _interest(self) -> dict[int, Tensor]:
+        """By the references' pictures."""
+        if not (focus := self.settings.pseudo.focus * self.settings.uses("pseudo")):
+            return {}
+        count = min(TRACED_PER_REFERENCE * len(self.references), MOST_MOMENTS)
+        pictures = sorted(_spread(self._unlabelled, [0.5] * count))
+        moments = tracked(self._moments(pictures), self.progress, "Finding where guides fail", len(pictures))
+        traced = trace_doubts(self.footage, self._net.mixer, moments)
+        return {picture: interest_in(errors, focus) for picture, errors in traced.items()}
+
+    def _empty_pool(self, draws: int) -> tuple[TilePool, int]:
+        """A pool for this many draws, and how many pictures it takes to fill it."""
+        wanted = max(draws // VISITS, MOST_MOMENTS)
+        tiles = TilePool(self._net.student, self.side, wanted, self.task.brief.device)
+        return tiles, math.ceil(tiles.capacity / max(math.prod(self.task.coarse_size) / self.side**2, 8))
 
     def _moments(self, pictures: list[int]) -> Iterator[Moment]:
         for shot, in_shot in groupby(pictures, self.footage.index.shot_of):
             yield from self.footage.moments(shot, list(in_shot))
 
-    def _weakened(self, moment: Moment) -> Moment:
-        chance, forgetting = torch.rand(2, generator=self.rng).tolist()
-        if forgetting < LOSES_HISTORY:
-            moment = replace(moment, histories=tuple(self.task.no_history(moment.view) for _ in moment.histories))
-        before, after = moment.guides
-        if chance < LOSES_BOTH:
-            return replace(moment, guides=(None, None))
-        if chance < LOSES_BOTH + LOSES_NEARER and before and after:
-            return replace(moment, guides=(None, after) if before.distance < after.distance else (before, None))
-        return moment
-
     def _judge(self, teacher: GuidedNet) -> Judge:
-        cases = (
-            (moment.view, propose(self.task, teacher, moment, 1), anchor.answer, anchor.mask)
-            for moment, anchor in labelled_moments(self.footage, self.references, JUDGED_REFERENCES, self.rng)
-        )
-        return calibrate_judge(self.task, cases, self.rng)
+        def contest(case: tuple[Moment, Anchor]) -> tuple[Tensor, Proposals, Tensor, Tensor]:
+            moment, anchor = case
+            return moment.view, propose(self.task, teacher.mixer, moment, 1, self._guest), anchor.answer, anchor.mask
 
-    def _pseudo_label(self, teacher: GuidedNet, judge: Judge, moment: Moment) -> tuple[Tensor, Tensor]:
-        """The judge's choice, and the logarithm of the error that it expects of it."""
-        proposals = propose(self.task, teacher, moment, self.settings.flips(self.settings.pseudo.flips))
-        shares, error = judge.verdict(describe(self.task, moment.view, proposals))
-        if self.settings.pseudo.judge == "random":
-            drawn = torch.randint(len(shares), error.shape[1:], generator=self.rng)
-            shares, error = F.one_hot(drawn, len(shares)).movedim(-1, 0).to(shares), torch.zeros_like(error)
-        shares, error = resize(shares, self.task.answer_size), resize(error, self.task.answer_size)
-        return proposals.guess + (shares * proposals.offsets).sum(0, keepdim=True), error
+        cases = labelled_moments(self.footage, self.references, JUDGED_REFERENCES, self._forked())
+        return calibrate_judge(self.task, in_order(contest, cases, self._workers), self.rng)
+
+
+def _spread(pictures: Sequence[int], phases: Sequence[float]) -> set[int]:
+    """One picture from each of so many equal stretches, at these phases within them."""
+    return {pictures[int((place + phase) * len(pictures) / len(phases))] for place, phase in enumerate(phases)}

@@ -17,45 +17,54 @@ from vidssl.frames import Size, resize, size_of
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Anchor, Guide, Moment
 
-# How often a side's guide is missing, and how often it is the real one from further away.
-NO_GUIDE = 0.2
-REAL_GUIDE = 0.4
+# How often a reference stands for a shot that has none: with a guide from another shot, and with no guide at all.
+BORROWS, UNGUIDED = 0.08, 0.08
 
 
 def labelled_moments(
-    footage: Footage, references: Sequence[Reference], count: int, rng: torch.Generator
+    footage: Footage, references: Sequence[Reference], count: int, rng: torch.Generator, guided: bool = True
 ) -> Iterator[tuple[Moment, Anchor]]:
     """`count` moments, spread evenly over the references, each with the anchor that holds its answer."""
     phase = float(torch.rand((), generator=rng))
     places = torch.tensor([int((turn + phase) * len(references) / count) for turn in range(count)])
     for place, repeats in zip(*places.unique(return_counts=True), strict=True):
         reference = references[int(place)]
-        moment, real = _with_real_guides(footage, reference)
+        (moment,) = footage.moments(reference.shot, [reference.picture])
         anchor = footage.anchor(reference)
+        if not guided:
+            yield replace(moment, guides=(None, None)), anchor
+            continue
         for _ in range(repeats):
-            before, after = (_any_guide(guide, anchor, footage.task.coarse_size, rng) for guide in real)
-            yield replace(moment, guides=(before, after)), anchor
+            yield replace(moment, guides=_guides(footage, reference, anchor, rng)), anchor
 
 
-def _any_guide(real: Guide | None, anchor: Anchor, size: Size, rng: torch.Generator) -> Guide | None:
-    chance = float(torch.rand((), generator=rng))
-    if chance < NO_GUIDE:
-        return None
-    return real if real and chance < NO_GUIDE + REAL_GUIDE else _gone_astray(anchor, size, rng)
-
-
-def _with_real_guides(footage: Footage, reference: Reference) -> tuple[Moment, list[Guide | None]]:
-    """A reference's moment, and the guides that it would have if it were no reference."""
+def _guides(
+    footage: Footage, reference: Reference, anchor: Anchor, rng: torch.Generator
+) -> tuple[Guide | None, Guide | None]:
+    """On the same sides, and about as far away, as those of some picture that this reference guides."""
     shot, picture = reference.shot, reference.picture
-    (moment,) = footage.moments(shot, [picture])
-    before, after = footage.around(shot, picture - 1)[0], footage.around(shot, picture)[1]
-    others = (before, after) if before or after else (footage.lender(shot), None)
-    return moment, [footage.guide(other, shot, picture) for other in others]
+    chance, place, *choices = torch.rand(4, generator=rng).tolist()
+    if chance < BORROWS + UNGUIDED:
+        return footage.guide(footage.lender(shot), shot, picture) if chance < BORROWS else None, None
+    others, span = (footage.around(shot, picture - 1)[0], footage.around(shot, picture)[1]), footage.span(shot)
+    start, stop = others[0].picture if others[0] else span.start, others[1].picture if others[1] else span.stop
+    imitated = start + int(place * (stop - start))
+
+    def guide(near: Reference | None, other: Reference | None, choice: float) -> Guide | None:
+        if near is None:
+            return None
+        distance = abs(near.picture - imitated)
+        if other and choice * abs(other.picture - picture) < distance:
+            return footage.guide(other, shot, picture)
+        return _gone_astray(anchor, footage.task.coarse_size, distance / footage.source.pictures_per_frame, rng)
+
+    before, after = map(guide, footage.around(shot, imitated), others, choices)
+    return before, after
 
 
-def _gone_astray(anchor: Anchor, size: Size, rng: torch.Generator) -> Guide:
+def _gone_astray(anchor: Anchor, size: Size, distance: float, rng: torch.Generator) -> Guide:
     """The anchor as its own guide, displaced by a twentieth of a coarse pixel in places and by several in others."""
-    badness = float(torch.rand((), generator=rng))
+    badness = min(max((math.log(distance + 1) - 1.5 * float(torch.rand((), generator=rng))) / 3.5, 0), 1)
     pixels = (math.log(0.06) + 2.5 * badness + 1.1 * _clouds(1, size, 28, rng)).exp().clamp(max=12)
     direction = (_clouds(2, size, 6, rng) + _clouds(2, size, 24, rng)) / 2
     flow = pixels * direction * 2 / torch.tensor(size).view(2, 1, 1)
@@ -63,11 +72,7 @@ def _gone_astray(anchor: Anchor, size: Size, rng: torch.Generator) -> Guide:
     answer = anchor.answer
     light = resize(_clouds(answer.shape[1], size, 16, rng).to(answer.device), size_of(answer))
     guide_anchor = replace(anchor, answer=answer + light * (0.002 + 0.006 * badness))
-    return Guide(
-        guide_anchor,
-        flow.to(answer.device),
-        distance=math.exp(3.5 * badness + float(torch.rand((), generator=rng))) - 1,
-    )
+    return Guide(guide_anchor, flow.to(answer.device), distance)
 
 
 def _clouds(channels: int, size: Size, cell: int, rng: torch.Generator) -> Tensor:

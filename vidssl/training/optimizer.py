@@ -1,6 +1,9 @@
 """Orthogonalised momentum (Muon) for the convolutions, and fused Adam for the rest."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +12,8 @@ from vidssl.devices import mixed_precision
 from vidssl.training.checkpoints import State
 
 MOMENTUM = 0.9
+# `map`, or its like on threads.
+Spread = Callable[..., Iterable[Any]]
 
 
 class Optimizer:
@@ -18,23 +23,15 @@ class Optimizer:
         kernels = sorted((weight for weight in net.parameters() if _is_kernel(weight)), key=lambda weight: weight.shape)
         self._groups = [list(group) for _, group in groupby(kernels, lambda weight: weight.shape)]
         self._momenta = [group[0].new_zeros(len(group), len(group[0]), group[0][0].numel()) for group in self._groups]
-        self._adam = torch.optim.Adam(
-            [weight for weight in net.parameters() if not _is_kernel(weight)], betas=(0.9, 0.99), fused=True
-        )
-        self._net = net
+        self._others = [weight for weight in net.parameters() if not _is_kernel(weight)]
+        self._adam = torch.optim.Adam(self._others, betas=(0.9, 0.99), fused=True)
 
-    @torch.no_grad()
-    def step(self, learning_rate: float) -> None:
+    def step(self, gradients: Mapping[Tensor, Tensor], learning_rate: float, spread: Spread = map) -> None:
+        for weight in self._others:
+            weight.grad = torch.empty_like(weight).copy_(gradients[weight])  # Fused Adam wants the weight's layout.
         self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
-        for group, momentum in zip(self._groups, self._momenta, strict=True):
-            gradient = torch.stack([weight.grad.movedim(1, -1) for weight in group if weight.grad is not None])
-            momentum.lerp_(gradient.flatten(2), 1 - MOMENTUM)
-            direction = _orthogonalised(gradient.flatten(2).lerp(momentum, MOMENTUM)).view(gradient.shape)
-            # Sized like an Adam step, so that one learning rate serves both.
-            size = 0.3 * max(momentum.shape[1:]) ** 0.5
-            torch._foreach_add_(tuple(group), direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
-        self._net.zero_grad()
+        list(spread(partial(_step_kernels, gradients, learning_rate), self._groups, self._momenta))
 
     def state_dict(self) -> State:
         return {"momenta": self._momenta, "adam": self._adam.state_dict()}
@@ -43,6 +40,18 @@ class Optimizer:
         for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
             momentum.copy_(saved)
         self._adam.load_state_dict(state["adam"])
+
+
+@torch.no_grad()
+def _step_kernels(
+    gradients: Mapping[Tensor, Tensor], learning_rate: float, group: Sequence[Tensor], momentum: Tensor
+) -> None:
+    gradient = torch.stack([gradients[weight].movedim(1, -1) for weight in group])
+    momentum.lerp_(gradient.flatten(2), 1 - MOMENTUM)
+    direction = _orthogonalised(gradient.flatten(2).lerp(momentum, MOMENTUM)).view(gradient.shape)
+    # Sized like an Adam step, so that one learning rate serves both.
+    size = 0.3 * max(momentum.shape[1:]) ** 0.5
+    torch._foreach_add_(tuple(group), direction.movedim(-1, 2).unbind(), alpha=-learning_rate * size)
 
 
 def _is_kernel(weight: Tensor) -> bool:

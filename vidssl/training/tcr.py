@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vidssl.networks.evidence import Evidence, turn
+from vidssl.networks.evidence import Answer, Evidence, turn
 from vidssl.settings import TcrSettings
 from vidssl.training.tiles import Tiles
 
@@ -26,24 +26,21 @@ class Transform:
     """A flip or quarter turn, applied first."""
     resamples: bool
 
-    def __call__(self, tiles: Tensor) -> Tensor:
-        from kornia.geometry.transform import warp_affine  # It is slow to load, and only training needs it.
+    def __call__(self, *parts: Tensor) -> tuple[Tensor, ...]:
+        """Tiles of one size, moved alike."""
+        from kornia.geometry.transform import homography_warp  # It is slow to load, and only training needs it.
 
-        side = tiles.shape[-1]
-        centre = self.shift.new_full((2,), (side - 1) / 2)
-        matrix = torch.cat([self.linear, (centre + self.shift * side - self.linear @ centre)[..., None]], 2)
+        tiles = turn(torch.cat([part.float() for part in parts], 1), self.way)
+        side, matrix = tiles.shape[-1], torch.eye(3).repeat(len(tiles), 1, 1)
+        matrix[:, :2, :2], matrix[:, :2, 2] = self.linear, self.shift * 2 * side / (side - 1)
         mode = "bilinear" if self.resamples else "nearest"
-        return warp_affine(turn(tiles, self.way).float(), matrix, (side, side), mode, "border", align_corners=True)
-
-    def kept(self, side: int, rim: int) -> Tensor:
-        """(N, 1, side, side): 1 where a pixel is clear of the tile's rim both before and after the transform."""
-        inner = self.shift.new_zeros(len(self.shift), 1, side, side)
-        inner[..., rim:-rim, rim:-rim] = 1
-        return self(inner).gt(0.999) * inner
+        matrix = matrix.to(tiles.device, non_blocking=True)
+        moved = homography_warp(tiles, matrix, (side, side), mode, "border", align_corners=True)
+        return moved.split([part.shape[1] for part in parts], 1)
 
 
 def random_transform(
-    count: int, side: int, settings: TcrSettings, orientations: int, rng: torch.Generator, device: torch.device
+    count: int, side: int, settings: TcrSettings, orientations: int, rng: torch.Generator
 ) -> Transform:
     """`side` is in coarse pixels. Shifts are whole ones, so that without rotation or zoom nothing is resampled."""
     angle, zoom = torch.rand(2, count, generator=rng) * 2 - 1
@@ -51,13 +48,15 @@ def random_transform(
     linear = (torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()]) * scale).T.reshape(count, 2, 2)
     shift = torch.randint(-settings.shift, settings.shift + 1, (count, 2), generator=rng) / side
     way = int(torch.randint(orientations, (), generator=rng))
-    return Transform(linear.to(device), shift.to(device), way, bool(settings.rotation or settings.zoom))
+    return Transform(linear, shift, way, bool(settings.rotation or settings.zoom))
 
 
 @torch.no_grad()
-def consistency_tiles(teacher: Callable[[Evidence], Tensor], evidence: Evidence, transform: Transform) -> Tiles:
+def consistency_tiles(teacher: Callable[[Evidence], Answer], evidence: Evidence, transform: Transform) -> Tiles:
     """T(u), labelled T(f(u)). The loss of f on them is the TCR term, with no gradient through its target."""
-    offset = transform(teacher(evidence))
-    side = offset.shape[-1]
-    label = torch.cat([offset, transform.kept(side, RIM * side // evidence.coarse.shape[-1])], 1)
-    return Tiles(transform(evidence.fine), transform(evidence.coarse), label)
+    offset, doubt = teacher(evidence)
+    inner = torch.zeros_like(doubt)
+    inner[..., RIM:-RIM, RIM:-RIM] = 1
+    fine, label = transform(evidence.fine, offset)
+    coarse, doubt, moved_inner = transform(evidence.coarse, doubt, inner)
+    return Tiles(fine, coarse, label, torch.cat([inner * moved_inner.gt(0.999), (doubt / 2).exp()], 1))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from vidssl.frames import resize
 from vidssl.networks.evidence import Evidence
-from vidssl.networks.guided import GuidedNet, mix_candidates
+from vidssl.networks.guided import Mixer, mix_candidates
 from vidssl.networks.inference import infer
+from vidssl.networks.pretrained import Pretrained
 from vidssl.tasks.task import Moment, Task
 
 
@@ -21,11 +23,13 @@ class Proposals:
 
 
 @torch.no_grad()
-def propose(task: Task, net: GuidedNet, moment: Moment, flips: int) -> Proposals:
-    """The averaged network over several flips; the carried references, mixed by trust; and the task's own expert."""
+def propose(task: Task, net: Mixer, moment: Moment, flips: int, guest: Pretrained | None = None) -> Proposals:
+    """The averaged mixer over several flips; the carried references; the task's own expert; and the user's model."""
     guess, evidence = task.evidence(moment)
     width, height = task.answer_size
     answer = infer(net, evidence, task.answer_size, flips)
     carried = mix_candidates(task.layout, evidence)[..., :height, :width]
-    expert = task.expert(moment, guess, evidence, answer.offset)
-    return Proposals(guess, evidence, torch.cat([answer.offset, carried, expert]), answer.doubt)
+    offsets = [answer.offset, carried, task.expert(moment, guess, evidence, answer.offset)]
+    if guest:
+        offsets.append(task.answer_in(resize(guest(moment.view), task.answer_size, "bicubic")) - guess)
+    return Proposals(guess, evidence, torch.cat(offsets), answer.doubt)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from vidssl.frames import pad_to_multiple, size_of
-from vidssl.networks.evidence import Evidence, Layout, turn
+from vidssl.networks.evidence import Evidence, turn
+from vidssl.networks.guided import Network
 from vidssl.training.checkpoints import Dice, State
 
 POOL_BYTES = 300 * 2**20
@@ -20,7 +22,9 @@ class Tiles(NamedTuple):
     fine: Tensor
     coarse: Tensor
     label: Tensor
-    """The wanted offset, then one channel of weights."""
+    """The wanted offset."""
+    terms: Tensor
+    """At the coarse size: the label's weight, and the root of the squared error that is expected of it."""
 
     @property
     def evidence(self) -> Evidence:
@@ -30,36 +34,52 @@ class Tiles(NamedTuple):
         return Tiles(*(turn(part, way) for part in self))
 
 
+def label_picture(evidence: Evidence, offset: Tensor, mask: Tensor | None = None, error: Tensor | None = None) -> Tiles:
+    """A whole picture as one tile. `mask` is at the offset's size; the squared `error` is at the coarse size."""
+    stride, blank = evidence.fine.shape[-1] // evidence.coarse.shape[-1], torch.zeros_like(evidence.coarse[:, :1])
+    weight = blank + 1 if mask is None else -F.max_pool2d(-mask, stride, ceil_mode=True)
+    terms = torch.cat([weight, blank if error is None else error.sqrt()], 1)
+    return Tiles(*evidence, pad_to_multiple(offset, stride), terms)
+
+
 class TilePool:
     """Holds no more than `POOL_BYTES`, however long or large the film."""
 
-    def __init__(self, layout: Layout, side: int, wanted: int, device: torch.device, limit: int = POOL_BYTES) -> None:
-        self.layout, self.side = layout, side
+    def __init__(self, student: Network, side: int, wanted: int, device: torch.device, limit: int = POOL_BYTES) -> None:
+        self._student, self._side, layout = student, side, student.layout
         fine_side = side * layout.stride
         shapes = (
-            (layout.candidates * layout.channels + layout.views, fine_side, fine_side),
-            (layout.candidates + layout.cues, side, side),
-            (layout.channels + 1, fine_side, fine_side),
+            (student.see_fine.in_channels, fine_side, fine_side),
+            (student.see_coarse.in_channels, side, side),
+            (layout.channels, fine_side, fine_side),
+            (2, side, side),
         )
-        tile_bytes = sum(2 * channels * height * width for channels, height, width in shapes)
+        tile_bytes = sum(2 * math.prod(shape) for shape in shapes)
         self.capacity = max(min(wanted, limit // tile_bytes), 1)
         self.tiles = Tiles(
             *(torch.empty(self.capacity, *shape, dtype=torch.float16, device=device) for shape in shapes)
         )
         self.count = 0
 
-    def cut(self, evidence: Evidence, offset: Tensor, weight: Tensor, count: int, rng: torch.Generator) -> None:
-        """Add tiles from random places in one picture, as far as there is room."""
-        stride, side = self.layout.stride, self.side
-        label = pad_to_multiple(torch.cat([offset, weight], 1), stride)
-        count = min(count, self.capacity - self.count)
-        # Overshooting and clamping gives the picture's edges their share.
-        lefts, tops = (
-            torch.randint(-side // 4, length - side + side // 4 + 1, (count,), generator=rng).clamp(0, length - side)
-            for length in size_of(evidence.coarse)
-        )
-        for left, top in zip(lefts.tolist(), tops.tolist(), strict=True):
-            for store, whole, scale in zip(self.tiles, (*evidence, label), (stride, 1, stride), strict=True):
+    def cut(self, picture: Tiles, count: int, rng: torch.Generator, interest: Tensor | None = None) -> None:
+        """Add tiles from random places, as far as there is room. `interest` is (1, 1, h, w), at any size."""
+        count, side, size = min(count, self.capacity - self.count), self._side, size_of(picture.coarse)
+        if not count:
+            return
+        picture = Tiles(*self._student.select(picture.evidence), *picture[2:])
+        odds = torch.ones(1, 1) if interest is None else interest[0, 0].cpu()
+        cells = torch.multinomial(odds.flatten(), count, replacement=True, generator=rng)
+        corners = []
+        for cell, cell_count, length in zip(
+            (cells % odds.shape[1], cells // odds.shape[1]), size_of(odds), size, strict=True
+        ):
+            # Anywhere in the tile: a network can tell how far it is from a tile's edge, and would learn from that.
+            within_cell, within_tile = torch.rand(2, count, generator=rng)
+            corner = (cell + within_cell) * (length / cell_count) - side * within_tile
+            corners.append(corner.long().clamp(0, length - side).tolist())
+        stride = self._student.layout.stride
+        for left, top in zip(*corners, strict=True):
+            for store, whole, scale in zip(self.tiles, picture, (stride, 1, stride, 1), strict=True):
                 store[self.count] = whole[
                     0, :, top * scale : (top + side) * scale, left * scale : (left + side) * scale
                 ]
