@@ -27,7 +27,7 @@ class UNet(nn.Module):
     def __init__(self, fine: int, coarse: int, outputs: int, stride: int, widths: tuple[int, ...]) -> None:
         super().__init__()
         self.stride = stride
-        self.multiple = 2 ** (len(widths) - 1)
+        self.multiple: int = 2 ** (len(widths) - 1)
         """The coarse size is padded to a multiple of this."""
         self.see_fine = nn.Conv2d(fine, widths[0], stride, stride)
         self.see_coarse = nn.Conv2d(coarse, widths[0], 1)

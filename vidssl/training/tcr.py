@@ -36,7 +36,7 @@ class Transform:
         mode = "bilinear" if self.resamples else "nearest"
         matrix = matrix.to(tiles.device, non_blocking=True)
         moved = homography_warp(tiles, matrix, (side, side), mode, "border", align_corners=True)
-        return moved.split([part.shape[1] for part in parts], 1)
+        return tuple(moved.split([part.shape[1] for part in parts], 1))
 
 
 def random_transform(
