@@ -17,7 +17,7 @@ STEPS = 12
 def test_training_that_is_stopped_again_and_again_ends_the_same(tmp_path, monkeypatch, task):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     footage = make_film(tmp_path, task, shot(4, (64, 48)), refs=[1]).footage()
-    settings = load_settings("draft", task, {"tile": 16, "batch": 6, "pseudo": {"rounds": 2}})
+    settings = load_settings("standard", task, {"tile": 16, "batch": 6, "pseudo": {"rounds": 2}})
 
     def trained(progress, checkpoint=None):
         torch.manual_seed(0)
