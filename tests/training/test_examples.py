@@ -44,11 +44,28 @@ def test_tiles_are_cut_where_the_interest_is():
     assert share_on_the_right(None) < 0.4 and share_on_the_right(interest_in(errors, 1)) > 0.6
 
 
-def test_doubts_are_traced_to_where_the_reference_shows_their_cause(tmp_path):
+def untrackable_on_the_right(folder):
     truth = np.stack([texture((128, 96), 0)] * 8)
     for frame, picture in enumerate(truth):
         picture[24:72, 80:120] = texture((40, 48), frame + 1)
-    footage = make_film(tmp_path, "colorize", truth, refs=[0]).footage()
+    return make_film(folder, "colorize", truth, refs=[0]).footage()
+
+
+def test_a_round_trip_strays_only_where_tracking_fails(tmp_path):
+    footage = untrackable_on_the_right(tmp_path)
+    left, right = footage.round_trip(footage.references[0], 6).abs().chunk(2, -1)
+    assert right.mean() > 10 * left.mean()
+
+
+def test_a_round_trip_undoes_a_pan(tmp_path):
+    footage = make_film(tmp_path, "colorize", shot(8), refs=[0]).footage()
+    (reference,) = footage.references
+    one_way = footage.guide(reference, 0, 6).flow[:, 0]
+    assert footage.round_trip(reference, 6)[:, 0].abs().median() < one_way.abs().median() / 10
+
+
+def test_doubts_are_traced_to_where_the_reference_shows_their_cause(tmp_path):
+    footage = untrackable_on_the_right(tmp_path)
     mixer = build_network(Colorize.layout, shipped_weights("colorize"), CPU).mixer
     left, right = trace_doubts(footage, mixer, footage.moments(0, [3, 6]))[0].chunk(2, -1)
     assert right.sum() > 4 * left.sum()

@@ -73,6 +73,10 @@ class Tracker:
         ((_, last),) = deque(self.walk(track, picture), maxlen=1)
         return self._to_flow(last)
 
+    def flow_to(self, picture: int, other: int) -> Tensor:
+        """The flow from a picture to any other of its shot, found as if that were a reference."""
+        return self.flow(Track(f"picture-{other}", other, self._proxy(other)), picture)
+
     def walk(self, track: Track, picture: int) -> Iterator[tuple[int, Plane]]:
         """Each picture and its stored field, from the nearest that is known to this one."""
         outward = 1 if picture >= track.origin else -1

@@ -16,7 +16,7 @@ from vidssl.analysis.index import Index
 from vidssl.analysis.placing import Reference
 from vidssl.analysis.scouts import Scouts
 from vidssl.analysis.tracking import Track, Tracker
-from vidssl.frames import resize
+from vidssl.frames import resize, warp
 from vidssl.media.source import Picture, Source
 from vidssl.tasks.histories import with_histories
 from vidssl.tasks.task import Anchor, Guide, History, Moment, Pair, Task
@@ -104,6 +104,11 @@ class Footage:
         flow = self._tracker.flow(self._track(reference, shot, picture), picture)
         distance = abs(picture - reference.picture) if reference.shot == shot else BORROWED_DISTANCE
         return Guide(self.anchor(reference), flow, distance / self.source.pictures_per_frame)
+
+    def round_trip(self, reference: Reference, picture: int) -> Tensor:
+        """The flow from a reference to a picture of its shot and back, which is nil where tracking is faultless."""
+        out = self._tracker.flow_to(reference.picture, picture)
+        return out + warp(self._tracker.flow(self._track(reference, reference.shot, picture), picture), out)
 
     def _track(self, reference: Reference, shot: int, picture: int) -> Track:
         if reference.picture not in self._likenesses:

@@ -7,7 +7,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from vidssl.frames import box_blur, pool, power, quick_warp, resize, size_of, unpool, warp
+from vidssl.frames import box_blur, pool, power, resize, size_of, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
 from vidssl.tasks.shrinking import fit_taps, shrink
@@ -67,7 +67,7 @@ class Upscale(Task):
 
     def remember(self, history: History, origin: Tensor, view: Tensor, flow: Tensor) -> History:
         """A large grey picture, corrected by each small one in turn. As things move, each samples it anew."""
-        carried = quick_warp(history.estimate, flow)
+        carried = warp(history.estimate, flow, "bicubic")
         grey, carried_small = self.grey(view), shrink(carried, self._taps)
         mismatch = grey - carried_small
         kept = 1 / (1 + box_blur(mismatch.square(), 1) / FORGETTING)

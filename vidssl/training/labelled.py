@@ -1,7 +1,8 @@
 """Labelled examples: the references, each with guides as good and as bad as other pictures get.
 
 Guided by itself, a reference would teach blind trust. Guided only by other references, it would teach
-none where a shot has just one. So it is guided by both, and its own guide is made to go wrong.
+none where a shot has just one. So it is guided by both, and its own guide goes wrong as the film's do: it is
+tracked to another picture and back.
 """
 
 import math
@@ -19,6 +20,8 @@ from vidssl.tasks.task import Anchor, Guide, Moment
 
 # How often a reference stands for a shot that has none: with a guide from another shot, and with no guide at all.
 BORROWS, UNGUIDED = 0.08, 0.08
+# In pictures. A round trip is tracked all the way, so there are only a few lengths of it.
+TRIP_STEP, LONGEST_TRIP = 4, 20
 
 
 def labelled_moments(
@@ -56,23 +59,27 @@ def _guides(
         distance = abs(near.picture - imitated)
         if other and choice * abs(other.picture - picture) < distance:
             return footage.guide(other, shot, picture)
-        return _gone_astray(anchor, footage.task.coarse_size, distance / footage.source.pictures_per_frame, rng)
+        trip = min(round(distance / TRIP_STEP) * TRIP_STEP, LONGEST_TRIP)
+        turning = min(picture + trip, span.stop - 1) if imitated > picture else max(picture - trip, span.start)
+        faults = resize(footage.round_trip(reference, turning), footage.task.coarse_size)
+        return _gone_astray(anchor, faults, distance / footage.source.pictures_per_frame, rng)
 
     before, after = map(guide, footage.around(shot, imitated), others, choices)
     return before, after
 
 
-def _gone_astray(anchor: Anchor, size: Size, distance: float, rng: torch.Generator) -> Guide:
-    """The anchor as its own guide, displaced by a twentieth of a coarse pixel in places and by several in others."""
+def _gone_astray(anchor: Anchor, faults: Tensor, distance: float, rng: torch.Generator) -> Guide:
+    """The anchor as its own guide. A round trip undoes the faults that both ways share, so a little is added."""
+    size = size_of(faults)
     badness = min(max((math.log(distance + 1) - 1.5 * float(torch.rand((), generator=rng))) / 3.5, 0), 1)
-    pixels = (math.log(0.06) + 2.5 * badness + 1.1 * _clouds(1, size, 28, rng)).exp().clamp(max=12)
+    pixels = (math.log(0.018) + 2.5 * badness + 1.1 * _clouds(1, size, 28, rng)).exp().clamp(max=4)
     direction = (_clouds(2, size, 6, rng) + _clouds(2, size, 24, rng)) / 2
     flow = pixels * direction * 2 / torch.tensor(size).view(2, 1, 1)
     # Light and grain change between pictures too, even where the flow is right.
     answer = anchor.answer
     light = resize(_clouds(answer.shape[1], size, 16, rng).to(answer.device), size_of(answer))
     guide_anchor = replace(anchor, answer=answer + light * (0.002 + 0.006 * badness))
-    return Guide(guide_anchor, flow.to(answer.device), distance)
+    return Guide(guide_anchor, faults + flow.to(answer.device), distance)
 
 
 def _clouds(channels: int, size: Size, cell: int, rng: torch.Generator) -> Tensor:
