@@ -12,10 +12,10 @@ def load(tmp_path, content, task="denoise", **overrides):
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)
-def test_the_presets_train_ever_longer_and_with_every_part(task):
+def test_the_presets_train_ever_longer_and_past_a_draft_with_every_part(task):
     presets = [load_settings(preset, task) for preset in PRESETS]
     assert presets[0].steps < presets[1].steps < presets[2].steps
-    assert all(preset.uses("tcr") and preset.uses("pseudo") for preset in presets)
+    assert all(preset.uses("tcr") and preset.uses("pseudo") for preset in presets[1:])
 
 
 def test_the_names_that_the_command_line_offers_are_the_tasks():

@@ -39,7 +39,8 @@ def test_one_reference_restores_a_shot(tmp_path, task):
 
 @pytest.mark.parametrize("method", ["tcr+pseudo", "tcr", "pseudo", "augment", "supervised"])
 def test_every_method_learns_from_nothing(tmp_path, method):
-    film = make_film(tmp_path, "denoise", shot(6, (64, 48)), refs=[2])
+    # Long enough that the plain mix of guides, which is where training starts, leaves something to learn.
+    film = make_film(tmp_path, "denoise", shot(16, (64, 48)), refs=[8])
     (tmp_path / "cold.toml").write_text("warm_start = false\nlearning_rate = 0.004\ntile = 16")
     before, after = (
         run(film, f"{steps}", preset=tmp_path / "cold.toml", method=method, steps=steps) for steps in (0, 40)

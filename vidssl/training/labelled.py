@@ -21,7 +21,7 @@ from vidssl.tasks.task import Anchor, Guide, Moment
 # How often a reference stands for a shot that has none: with a guide from another shot, and with no guide at all.
 BORROWS, UNGUIDED = 0.08, 0.08
 # In pictures. A round trip is tracked all the way, so there are only a few lengths of it.
-TRIP_STEP, LONGEST_TRIP = 4, 20
+TRIPS = 1, 4, 8, 12, 16, 20
 
 
 def labelled_moments(
@@ -59,7 +59,7 @@ def _guides(
         distance = abs(near.picture - imitated)
         if other and choice * abs(other.picture - picture) < distance:
             return footage.guide(other, shot, picture)
-        trip = min(round(distance / TRIP_STEP) * TRIP_STEP, LONGEST_TRIP)
+        trip = min(TRIPS, key=lambda length: abs(length - distance))
         turning = min(picture + trip, span.stop - 1) if imitated > picture else max(picture - trip, span.start)
         faults = resize(footage.round_trip(reference, turning), footage.task.coarse_size)
         return _gone_astray(anchor, faults, distance / footage.source.pictures_per_frame, rng)
