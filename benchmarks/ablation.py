@@ -50,6 +50,8 @@ def trials(share, case, folder, seed):
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     steps, outcomes = round(share * load_settings("standard", case.task).steps), {}
+    if not seed:
+        trial(case, folder, DEFAULT, seed, 4)  # What is loaded on first use must not count as training.
     for variant in VARIANTS:
         more = outcomes[DEFAULT][0] / outcomes[AUGMENT][0] if variant == EQUAL_TIME else 1
         outcomes[variant] = seconds, errors = trial(case, folder, variant, seed, round(steps * more))
@@ -62,13 +64,13 @@ def decibels(errors):
 
 
 def frames_by_kind(folder):
-    """The frames that are no references: all of them, and those in shots that have none."""
+    """The frames that are no references: in shots that have one, and in the others."""
     found = inspect(folder / "input.mkv", refs=folder / "refs")
     labelled = {reference.frame for reference in found.references}
-    shots = [range(shot.first_frame, shot.last_frame + 1) for shot in found.shots]
+    shots = [set(range(shot.first_frame, shot.last_frame + 1)) for shot in found.shots]
     kinds = {
-        "All": [frame for frame in range(found.frames) if frame not in labelled],
-        "Shots without a reference": [frame for shot in shots if labelled.isdisjoint(shot) for frame in shot],
+        "Shots with a reference": [frame for shot in shots if labelled & shot for frame in shot - labelled],
+        "Shots without": [frame for shot in shots if not labelled & shot for frame in shot],
     }
     return {kind: frames for kind, frames in kinds.items() if frames}
 
