@@ -24,14 +24,16 @@ class Pretrained:
             raise VidsslError(
                 "--teacher needs spandrel. Install vidssl with its extra: pip install '.[teacher]'."
             ) from error
+        except RuntimeError as error:
+            raise VidsslError(
+                f"spandrel does not start ({error}). Install torchvision from the same index as your torch."
+            ) from error
         try:
             model = spandrel.ModelLoader(device).load_from_file(path)
         except Exception as error:  # Each of its architectures fails in a way of its own.
             raise VidsslError(f"spandrel cannot load {path}. Give a model of an architecture that it lists.") from error
-        if not isinstance(model, spandrel.ImageModelDescriptor) or {model.input_channels, model.output_channels} - {
-            1,
-            3,
-        }:
+        channels = {model.input_channels, model.output_channels}
+        if not isinstance(model, spandrel.ImageModelDescriptor) or channels - {1, 3}:
             raise VidsslError(f"{path} does not turn one grey or RGB picture into another. Give a model that does.")
         self._model = model.eval()
         self.scale: int = model.scale
