@@ -7,9 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidssl.analysis.glimpses import Glimpses
-from vidssl.analysis.looks import SIGNATURE_SIZE, Image, Size, box_slices, grey, resized, size_of, sketch
+from vidssl.analysis.looks import SIGNATURE_SIZE, Image, box_slices, grey, resized, size_of, sketch
 from vidssl.analysis.overlays import Still
 from vidssl.analysis.warps import Rectangle, Warp, rectangle
+from vidssl.frames import Size
 
 ZOOMS = (1.45, 1.3, 1.15, 1.0, 0.92, 0.84, 0.76, 0.68, 0.61, 0.55, 0.49)
 OVERHANG = 2

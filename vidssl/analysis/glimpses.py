@@ -9,7 +9,6 @@ from vidssl.analysis.looks import (
     SIGNATURE_SIZE,
     Box,
     Image,
-    Size,
     blurred,
     box_slices,
     correlation,
@@ -20,6 +19,7 @@ from vidssl.analysis.looks import (
 )
 from vidssl.analysis.spools import map_spool, spool
 from vidssl.analysis.thumbnails import map_thumbnails
+from vidssl.frames import Size
 
 THUMBNAIL_PIXELS = 96 * 54
 MOTION_SIZE = (64, 36)

@@ -5,10 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vidssl.frames import Size
+
 Image = NDArray[np.float32]
 """(h, w) or (h, w, 3), nominally 0 to 1."""
 Mask = NDArray[np.bool_]
-Size = tuple[int, int]
 Box = tuple[int, int, int, int]
 """Left, top, right, bottom; the last two exclusive."""
 

@@ -11,7 +11,6 @@ from vidssl.analysis.bars import inside_borders
 from vidssl.analysis.looks import (
     Image,
     Mask,
-    Size,
     blurred,
     box_mask,
     correlation,
@@ -25,6 +24,7 @@ from vidssl.analysis.looks import (
     tensor_to_image,
 )
 from vidssl.analysis.warps import STRETCH, Warp, rectangle
+from vidssl.frames import Size
 from vidssl.media.source import Picture
 
 WORKING_PIXELS = 1280 * 720

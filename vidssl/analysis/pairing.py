@@ -5,12 +5,13 @@ import numpy as np
 import torch
 from torch.nn.functional import interpolate
 
-from vidssl.analysis.looks import Box, Mask, Size, box_mask, dilated, resized, scaled_box, size_of
+from vidssl.analysis.looks import Box, Mask, box_mask, dilated, resized, scaled_box, size_of
 from vidssl.analysis.masking import disagrees, mismatches
 from vidssl.analysis.overlays import Overlay, Still, filled
 from vidssl.analysis.references import ReferencePair
 from vidssl.analysis.searching import Match
 from vidssl.analysis.warps import STRETCH
+from vidssl.frames import Size
 from vidssl.media.source import Picture
 
 

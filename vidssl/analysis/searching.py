@@ -11,7 +11,6 @@ from vidssl.analysis.framings import landmarks, likely_framings, sketch_likeness
 from vidssl.analysis.index import Index
 from vidssl.analysis.looks import (
     SIGNATURE_SIZE,
-    Size,
     box_mask,
     box_slices,
     correlation,
@@ -26,6 +25,7 @@ from vidssl.analysis.looks import (
 from vidssl.analysis.overlays import WORKING_PIXELS, Overlay, Still, View
 from vidssl.analysis.registering import closely_registered, registered, roughly_registered
 from vidssl.analysis.warps import STRETCH, Warp, rectangle
+from vidssl.frames import Size
 from vidssl.media.source import Source
 
 SURE = 0.93

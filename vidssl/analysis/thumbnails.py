@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from vidssl.analysis.looks import Size
 from vidssl.analysis.spools import map_spool
+from vidssl.frames import Size
 from vidssl.media.source import Source
 from vidssl.media.staging import replace_whole, sync
 from vidssl.progress import Progress, tracked

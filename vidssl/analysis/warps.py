@@ -7,7 +7,8 @@ import numpy as np
 from numpy.polynomial.legendre import legvander, legvander2d
 from numpy.typing import NDArray
 
-from vidssl.analysis.looks import Image, Mask, Size, size_of
+from vidssl.analysis.looks import Image, Mask, size_of
+from vidssl.frames import Size
 
 Floats = NDArray[np.float64]
 Rectangle = tuple[float, float, float, float]
