@@ -11,7 +11,7 @@ import click
 from vidssl.media.guards import require_file
 from vidssl.media.numbering import Pattern
 from vidssl.media.options import CODECS, MATRICES, QUALITIES, RANGES, SPACES, ReadOptions, WriteOptions
-from vidssl.names import LARGEST_SCALE, PRESETS
+from vidssl.names import LARGEST_SCALE, METHODS, NETS, PRESETS
 
 from .values import frame_range, frame_rate, picture_size
 
@@ -94,8 +94,8 @@ training = together(
     preset,
     steps,
     click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Overrides the preset."),
-    click.option("--net", metavar="NAME", help="The network; overrides the preset."),
-    click.option("--method", metavar="NAME", help="The training method; overrides the preset."),
+    click.option("--net", metavar="NAME", help=f"{', '.join(NETS)}; overrides the preset."),
+    click.option("--method", metavar="NAME", help=f"{', '.join(METHODS)}; overrides the preset."),
     click.option("--teacher", type=PATH, metavar="FILE", help="A pretrained model to compete for the pseudo-labels."),
     click.option("--model", type=PATH, metavar="FILE", help="Train on from this model; with --steps 0, only render."),
     click.option("--save-model", type=PATH, metavar="FILE", help="Save the model here, as .safetensors."),

@@ -16,4 +16,4 @@ def presets(name: str | None) -> None:
         click.echo(preset_text(name).encode(), nl=False)
         return
     for preset in PRESETS:
-        click.echo(f"{preset:10}{load_settings(preset, TASK_NAMES[0]).description}")
+        click.echo(f"{preset:14}{load_settings(preset, TASK_NAMES[0]).description}")

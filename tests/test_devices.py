@@ -57,7 +57,8 @@ def test_a_training_step_stays_on_its_device(name, monkeypatch):
     pool, pupil = TilePool(net.student, 16, 4, META), learner.Learner(net, 5, 1e-3)
     pool.count = pool.capacity
     transform = random_transform(2, 16, load_settings("standard", name).tcr, 8, rng)
-    consistent = consistency_tiles(pupil.averaged_answer, pool.draw(2, rng).evidence, transform)
+    tiles = pool.draw(2, rng)
+    consistent = consistency_tiles(tiles, pupil.averaged_answer(tiles.evidence), transform)
     errors = pupil.step(join_tiles([pool.draw(3, rng), consistent]))
     assert errors.is_meta and errors.shape == (5,)
 

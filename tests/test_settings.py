@@ -1,8 +1,10 @@
+from typing import get_args
+
 import pytest
 
 from vidssl.errors import VidsslError
-from vidssl.names import PRESETS, TASK_NAMES
-from vidssl.settings import load_settings
+from vidssl.names import METHODS, NETS, TASK_NAMES
+from vidssl.settings import Settings, load_settings
 from vidssl.tasks.catalogue import TASKS
 
 
@@ -13,13 +15,21 @@ def load(tmp_path, content, task="denoise", **overrides):
 
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_the_presets_train_ever_longer_and_past_a_draft_with_every_part(task):
-    presets = [load_settings(preset, task) for preset in PRESETS]
+    presets = [load_settings(preset, task) for preset in ("draft", "standard", "best")]
     assert presets[0].steps < presets[1].steps < presets[2].steps
     assert all(preset.uses("tcr") and preset.uses("pseudo") for preset in presets[1:])
 
 
 def test_the_names_that_the_command_line_offers_are_the_tasks():
     assert tuple(TASKS) == TASK_NAMES
+    assert [get_args(Settings.model_fields[name].annotation) for name in ("net", "method")] == [NETS, METHODS]
+    assert {net for task in TASKS.values() for net in task.nets} == set(NETS)
+
+
+def test_a_table_for_a_network_counts_however_that_is_chosen(tmp_path):
+    text = "tile = 20\n[tasks.denoise]\ntile = 30\n[nets.dncnn]\ntile = 40\n"
+    assert [load(tmp_path, text, net=net).tile for net in (None, "dncnn", "smsnet")] == [30, 40, 30]
+    assert load(tmp_path, f'net = "dncnn"\n{text}').tile == 40
 
 
 def test_a_file_changes_only_what_it_names(tmp_path):
@@ -48,6 +58,8 @@ def test_steps_grow_with_the_film_unless_they_are_given(tmp_path):
         ("learning_rate = 0,001", "line 1"),
         ("[pseudo]\nshare = 0.95", "add up to less than 1"),
         ("[tasks.colourise]\nsteps = 1", "colorize, denoise, upscale"),
+        ("[nets.unet]\nsteps = 1", "guided, iizuka"),
+        ("batch = 2", "3 or more"),
         ("", "is empty"),
         ("format = 2", "format 2"),
         ("steps = 3".encode("utf-16"), "UTF-8"),

@@ -2,14 +2,15 @@
 
 import tomllib
 from collections.abc import Mapping
+from functools import reduce
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vidssl.errors import VidsslError
-from vidssl.names import PRESETS, TASK_NAMES
+from vidssl.names import NETS, PRESETS, TASK_NAMES
 
 PRESET_FORMAT = 1
 SHORT_CLIP_FRAMES = 120
@@ -20,11 +21,14 @@ class _Table(BaseModel):
 
 
 class TcrSettings(_Table):
-    weight: float = Field(ge=0, le=100)
+    weight: float = Field(ge=0, le=10**4)
     share: float = Field(gt=0, lt=1)
     rotation: float = Field(ge=0, le=180)
     zoom: float = Field(ge=0, le=0.5)
     shift: int = Field(ge=0, le=64)
+    ratio: float = Field(ge=0, le=100)
+    transforms: int = Field(ge=1, le=16)
+    target: Literal["average", "student"]
 
 
 class PseudoSettings(_Table):
@@ -37,30 +41,76 @@ class PseudoSettings(_Table):
     focus: float = Field(ge=0, le=2)
 
 
+class EnsembleSettings(_Table):
+    members: int = Field(ge=1, le=128)
+    steps: float = Field(gt=0, le=10)
+    fresh: bool
+    judge_steps: float = Field(gt=0, le=10)
+    judge_batch: int = Field(ge=1, le=64)
+    judge_learning_rate: float = Field(gt=0, le=0.1)
+    temperature: float = Field(gt=0, le=10)
+
+
+class MeanTeacherSettings(_Table):
+    weight: float = Field(ge=0, le=100)
+    noise: float = Field(ge=0, le=1)
+    decay: float = Field(ge=0, lt=1)
+
+
+class AdversarialSettings(_Table):
+    weight: float = Field(ge=0, le=100)
+    learning_rate: float = Field(gt=0, le=0.1)
+
+
 class Settings(_Table):
     """`presets/standard.toml` explains each field."""
 
     description: str
-    net: Literal["guided"]
-    method: Literal["tcr+pseudo", "tcr", "pseudo", "augment", "supervised"]
+    net: Literal["guided", "iizuka", "dncnn", "edsr", "smsnet"]
+    net_size: Literal["small", "paper"]
+    levels: int = Field(ge=2, le=5)
+    method: Literal[
+        "tcr+pseudo", "tcr", "tcr-labelled", "pseudo", "mean-teacher", "adversarial", "augment", "supervised"
+    ]
+    loss: Literal["own", "l2", "l1", "l1+ssim", "perceptual"]
+    perceptual_model: str
     warm_start: bool
     seed: int = Field(ge=0, lt=2**63)
     steps: int = Field(ge=0, le=10**7)
     steps_growth: float = Field(ge=0, le=1)
-    batch: int = Field(ge=3, le=1024)
+    batch: int = Field(ge=1, le=1024)
     tile: int = Field(ge=8, le=256)
     learning_rate: float = Field(gt=0, le=0.1)
+    learning_rate_drops: list[Annotated[float, Field(gt=0, lt=1)]]
+    optimizer: Literal["muon", "adam", "sgd"]
+    weight_decay: float = Field(ge=0, le=1)
+    band_steps: float = Field(gt=0, le=10)
     orientations: Literal[1, 2, 4, 8]
+    augmentation: Literal["orientations", "transforms"]
     tracking: float = Field(ge=0.5, le=2)
     render_flips: int = Field(ge=1, le=4)
     tcr: TcrSettings
     pseudo: PseudoSettings
+    ensemble: EnsembleSettings
+    mean_teacher: MeanTeacherSettings
+    adversarial: AdversarialSettings
 
     @model_validator(mode="after")
     def _leave_room_for_labels(self) -> "Settings":
         if self.tcr.share + self.pseudo.share >= 1:
             raise ValueError("tcr.share and pseudo.share must add up to less than 1")
+        adds_tiles = self.tcr.ratio and self.method in ("tcr", "tcr-labelled")
+        if self.batch < 3 and not (adds_tiles or self.method in ("augment", "supervised")):
+            raise ValueError(f"batch must be 3 or more, for {self.method} to take a share of it")
         return self
+
+    @property
+    def guided(self) -> bool:
+        return self.net == "guided"
+
+    @property
+    def turns_tiles(self) -> bool:
+        return self.method != "supervised" and self.augmentation == "orientations"
 
     def uses(self, part: Literal["tcr", "pseudo"]) -> bool:
         return part in self.method.split("+")
@@ -90,9 +140,12 @@ def load_settings(preset: str | Path, task: str, overrides: Mapping[str, object]
     given = {name: value for name, value in (overrides or {}).items() if value is not None}
     if "steps" in given:
         given["steps_growth"] = 0
-    values: dict[str, Any] = {}
-    for layer in (*_layers("standard", task), *_layers(preset, task), given):
-        values = _merged(values, layer)
+    tables = _read("standard"), _read(preset)
+
+    def layered(net: object) -> dict[str, Any]:
+        return reduce(_merged, [*(layer for table in tables for layer in _layers(table, task, net)), given])
+
+    values = layered(layered(None)["net"])
     try:
         return Settings.model_validate(values, strict=True)
     except ValidationError as error:
@@ -105,8 +158,13 @@ def load_settings(preset: str | Path, task: str, overrides: Mapping[str, object]
         raise VidsslError(f"{where}: {fault['msg']}{value}.") from None
 
 
-def _layers(preset: str | Path, task: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A preset's settings for every task, and those for this one."""
+def _layers(table: dict[str, Any], task: str, net: object) -> list[dict[str, Any]]:
+    """A preset's settings for every task, those for this one, and those for this network."""
+    general = {name: value for name, value in table.items() if name not in ("tasks", "nets")}
+    return [general, table["tasks"].get(task, {}), table["nets"].get(str(net), {})]
+
+
+def _read(preset: str | Path) -> dict[str, Any]:
     try:
         table = tomllib.loads(preset_text(preset))
     except tomllib.TOMLDecodeError as error:
@@ -116,10 +174,11 @@ def _layers(preset: str | Path, task: str) -> tuple[dict[str, Any], dict[str, An
     if (version := table.pop("format", PRESET_FORMAT)) != PRESET_FORMAT:
         remedy = "Upgrade vidssl" if isinstance(version, int) else f"Write format = {PRESET_FORMAT}, without quotes"
         raise VidsslError(f"The preset {preset} has format {version!r}, not {PRESET_FORMAT}. {remedy}.")
-    tasks = table.pop("tasks", {})
-    if not isinstance(tasks, dict) or not all(name in TASK_NAMES and isinstance(tasks[name], dict) for name in tasks):
-        raise VidsslError(f"The preset {preset}: 'tasks' may hold only tables named {', '.join(TASK_NAMES)}.")
-    return table, tasks.get(task, {})
+    for key, names in (("tasks", TASK_NAMES), ("nets", NETS)):
+        inner = table.setdefault(key, {})
+        if not isinstance(inner, dict) or not all(name in names and isinstance(inner[name], dict) for name in inner):
+            raise VidsslError(f"The preset {preset}: '{key}' may hold only tables named {', '.join(names)}.")
+    return table
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from vidssl.analysis.flow import Plane
 from vidssl.analysis.shots import Shot
 from vidssl.devices import choose_device
 from vidssl.media.source import Picture
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.base import Assembly
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.footage import Footage, load_pair
@@ -91,7 +91,7 @@ def add_clip(pool: TilePool, kind: type[Task], photographs: list[Plane], seed: i
             pool.cut(label_picture(evidence, answer - guess), TILES_PER_PICTURE, cutting)
 
 
-def fit(net: GuidedNet, pool: TilePool, steps: int, batch: int, learning_rate: float, seed: int) -> GuidedNet:
+def fit(net: Assembly, pool: TilePool, steps: int, batch: int, learning_rate: float, seed: int) -> Assembly:
     learner, rng = Learner(net, steps, learning_rate), torch.Generator().manual_seed(seed)
     for step in track(range(steps), "Training"):
         learner.step(pool.draw(batch, rng).turned(step % 8))

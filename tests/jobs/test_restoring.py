@@ -12,7 +12,7 @@ from media_files import decode, frame_times, load_image, make_image, make_video,
 
 from vidssl.api import Job, VidsslError, WriteOptions, restore
 from vidssl.media.reading import open_source
-from vidssl.names import PRESETS, TASK_NAMES
+from vidssl.names import TASK_NAMES
 
 RED, BLUE = (0.2, -0.05, -0.1), (-0.15, 0, 0.25)
 
@@ -48,7 +48,7 @@ def test_every_method_learns_from_nothing(tmp_path, method):
     assert psnr(after, film.truth) > psnr(before, film.truth) + 0.3
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", ["draft", "standard", "best"])
 def test_seeded_runs_repeat(tmp_path, preset):
     film = make_film(tmp_path, "colorize", shot(6, (64, 48)), refs=[2])
     first, again, other = (run(film, f"{n}", preset=preset, steps=6, seed=seed) for n, seed in enumerate((1, 1, 2)))

@@ -4,18 +4,19 @@ from torch.nn import functional as F
 
 from vidssl.frames import pool, power
 from vidssl.networks.evidence import Answer, Evidence
-from vidssl.settings import TcrSettings
+from vidssl.settings import load_settings
 from vidssl.training.tcr import consistency_tiles, random_transform
+from vidssl.training.tiles import label_picture
 
 SIDE = 24
-EXACT = TcrSettings(weight=1, share=0.2, rotation=0, zoom=0, shift=5)
-RESAMPLING = TcrSettings(weight=1, share=0.2, rotation=30, zoom=0.2, shift=5)
+EXACT = load_settings("standard", "denoise", {"tcr": {"rotation": 0, "zoom": 0, "shift": 5}}).tcr
+RESAMPLING = EXACT.model_copy(update={"rotation": 30, "zoom": 0.2})
 
 
 def tcr_loss(function, small, settings, seed):
     transform = random_transform(len(small), SIDE, settings, 8, torch.Generator().manual_seed(seed))
     evidence = Evidence(function(Evidence(small, small)), small)
-    tiles = consistency_tiles(answering(function), evidence, transform)
+    tiles = consistency_tiles(label_picture(evidence, evidence.fine), answering(function)(evidence), transform)
     kept, missed = tiles.terms[:, :1], power(function(tiles.evidence) - tiles.label)
     assert kept.mean() > 0.3
     return float((pool(missed, missed.shape[-1] // SIDE) * kept).mean())
@@ -56,10 +57,3 @@ def test_rotation_and_zoom_agree_between_scales_to_a_fraction_of_a_pixel(scale, 
 
     assert tcr_loss(enlarge, slope, RESAMPLING, seed) < 1e-6
     assert tcr_loss(enlarge_off_centre, slope, RESAMPLING, seed) > 1e-3
-
-
-def test_no_gradient_reaches_the_target():
-    gain = torch.ones((), requires_grad=True)
-    transform = random_transform(6, SIDE, EXACT, 8, torch.Generator())
-    tiles = consistency_tiles(answering(lambda evidence: evidence.fine * gain), Evidence(noise(0), noise(0)), transform)
-    assert not tiles.label.requires_grad

@@ -10,13 +10,14 @@ import torch
 from pydantic import BaseModel
 
 from vidssl.analysis.index import Index
+from vidssl.jobs.choices import first_network
 from vidssl.jobs.groundwork import Placed
 from vidssl.jobs.grouping import group_shots
 from vidssl.jobs.hashing import digest
 from vidssl.jobs.planning import Plan
 from vidssl.jobs.shelf import Shelf
 from vidssl.jobs.tensors import adopt_fit, get_tensors, put_fit, put_tensors
-from vidssl.networks.models import Model, Portraits, build_network, shipped_weights
+from vidssl.networks.models import Model, Portraits
 from vidssl.tasks.footage import Footage, load_pair
 from vidssl.tasks.task import Task
 
@@ -102,7 +103,7 @@ class Planner:
         waiting: dict[tuple[str, bool], list[int]] = defaultdict(list)
         for shot in shots:
             if shot not in kept:
-                waiting[self._start(footage.index, shot), False].append(shot)
+                waiting[self._start(footage, shot), False].append(shot)
             elif kept[shot].guides != guides[shot]:
                 waiting[kept.get(lenders.get(shot, shot), kept[shot]).network, True].append(shot)
         course.shots, lessons, settings = dict(kept), [], self._plan.settings
@@ -127,16 +128,13 @@ class Planner:
                 guiding[shot], lenders[shot] = [identities[lender.picture]], lender.shot
         return {shot: digest(guiding[shot]) for shot in shots}, lenders
 
-    def _start(self, index: Index, shot: int) -> str:
+    def _start(self, footage: Footage, shot: int) -> str:
         """The name of the network from which a shot's training begins, which is put on the shelf."""
-        plan, model = self._plan, self._plan.model
+        plan, model, index, scale = self._plan, self._plan.model, footage.index, footage.task.brief.scale
         number = model.network_for(torch.from_numpy(index.portrait(shot)[1]), index.shots[shot].start) if model else 0
         name = f"network-{digest(self._basis, number)}"
         if not self._shelf.get(name):
-            shipped = shipped_weights(plan.task.name) if plan.settings.warm_start and not model else None
-            with torch.random.fork_rng([]):
-                torch.default_generator.manual_seed(plan.settings.seed)
-                net = build_network(plan.task.layout, model.networks[number] if model else shipped, torch.device("cpu"))
+            net = first_network(plan.task, plan.settings, scale, model.networks[number] if model else None)
             put_tensors(self._shelf, name, net.state_dict(), {})
         return name
 

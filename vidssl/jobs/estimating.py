@@ -17,14 +17,14 @@ from vidssl.jobs.surveying import Survey
 from vidssl.media.options import WriteOptions
 from vidssl.media.sequence import SequenceSource
 from vidssl.media.writing import OutputPlan, plan_output
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.base import Assembly
 from vidssl.networks.models import build_network
 from vidssl.rendering.renderer import Finish, Renderer
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task
-from vidssl.training.examples import VISITS
 from vidssl.training.learner import Learner
+from vidssl.training.pools import VISITS
 from vidssl.training.tiles import TilePool, label_picture
 
 # Of the trial's output. An accelerator shows its speed only on large pictures.
@@ -83,7 +83,7 @@ def estimate(survey: Survey, kind: type[Task], settings: Settings, scale: int, d
     )
 
 
-def _seconds_per_step(footage: Footage, net: GuidedNet, settings: Settings) -> float:
+def _seconds_per_step(footage: Footage, net: Assembly, settings: Settings) -> float:
     """The first step is slow, and goes untimed. It also warms the network up for the render's trial."""
     task, rng = footage.task, torch.Generator()
     guess, evidence = task.evidence(next(footage.moments(0, [0])))
@@ -97,14 +97,14 @@ def _seconds_per_step(footage: Footage, net: GuidedNet, settings: Settings) -> f
     return min(seconds[1:])
 
 
-def _seconds_per_picture(footage: Footage, net: GuidedNet, settings: Settings) -> float:
+def _seconds_per_picture(footage: Footage, net: Assembly, settings: Settings) -> float:
     renderer = Renderer(footage, net, Finish(footage.task.answer_size, flips=settings.flips(settings.render_flips)))
     start = time.perf_counter()
     count = sum(1 for _ in renderer.render(range(len(footage.source))))
     return (time.perf_counter() - start) / count
 
 
-def _teaching_in_pictures(task: Task, net: GuidedNet, settings: Settings, steps: int) -> float:
+def _teaching_in_pictures(task: Task, net: Assembly, settings: Settings, steps: int) -> float:
     """The work of making the training tiles, in rendered pictures. Each needs its neighbours and its teachers."""
     tiles = TilePool(net.student, settings.tile, steps * settings.batch // VISITS, torch.device("meta")).capacity
     pictures = tiles * settings.tile**2 / math.prod(task.coarse_size)

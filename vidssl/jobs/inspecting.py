@@ -59,6 +59,10 @@ def inspect(
         if os.path.lexists(shot_list):
             raise VidsslError(f"{shot_list} exists already. Give --export-shots another name.")
     settings = {name: load_settings(preset, name) for name in ([task] if task else TASK_NAMES)}
+    if not all(each.guided for each in settings.values()):
+        raise VidsslError(
+            f"Only the guided network's runs are estimated, and the preset {preset} has another. Leave it out."
+        )
     chosen = choose_device(device)
     source = open_source(Path(input), read, notice=progress.notice)
     with surveyed(source, refs, shots, progress) as survey:

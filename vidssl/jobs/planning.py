@@ -9,19 +9,19 @@ import torch
 
 from vidssl.devices import choose_device
 from vidssl.errors import VidsslError
+from vidssl.jobs.choices import choose, choose_scale
 from vidssl.jobs.folder import JobFolder
 from vidssl.jobs.job import Job
+from vidssl.jobs.saving import require_room_for_model
 from vidssl.media.numbering import Pattern
 from vidssl.media.reading import open_source
 from vidssl.media.source import Notice, Source
-from vidssl.media.staging import require_writable
 from vidssl.media.stills import list_stills
 from vidssl.media.writing import OutputPlan, plan_output
 from vidssl.names import LARGEST_SCALE
-from vidssl.networks.models import Model, read_model
-from vidssl.networks.pretrained import Pretrained
+from vidssl.networks.models import Model
 from vidssl.progress import Progress
-from vidssl.settings import Settings, load_settings
+from vidssl.settings import Settings
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.task import Task
 
@@ -42,26 +42,17 @@ class Plan:
 
 
 def plan_job(job: Job, progress: Progress) -> Plan:
-    task = TASKS[job.task]
-    for option in sorted({option for other in TASKS.values() for option in other.options} - set(task.options)):
-        if getattr(job, option):
-            raise VidsslError(f"--{option.replace('_', '-')} means nothing to {task.name}. Leave it out.")
-    overrides = {"net": job.net, "method": job.method, "steps": job.steps, "seed": job.seed}
-    settings = load_settings(job.preset, task.name, overrides)
+    task, settings, model = choose(job)
     device = _own_device(job)
     source, output = open_media(job, progress.notice)
     folder = JobFolder(output.path, job.job_folder)
     if job.refs and not list_stills(Path(job.refs)):
         raise VidsslError(f"There are no references in {job.refs}. `vidssl suggest` exports frames to make them from.")
-    model = read_model(Path(job.model), task.name, task.layout) if job.model else None
-    scale = _scale(job, source, model) if task.enlarges else 1
+    scale = choose_scale(job, _scale(job, source), settings, model) if task.enlarges else 1
     if job.refs and output.path.parent.resolve() == Path(job.refs).resolve() and Pattern.parse(output.path):
         raise VidsslError(f"The output frames would lie among the references in {job.refs}. Choose another -o.")
-    if job.save_model:
-        _require_room_for_model(Path(job.save_model), job.write.overwrite or not folder.foreign([Path(job.save_model)]))
-    if job.teacher:
-        _require_fit_teacher(Path(job.teacher), task, settings, bool(job.refs))
-    if not job.refs:
+    require_room_for_model(job, folder)
+    if settings.guided and not job.refs:
         progress.notice("Without --refs the model renders unguided: it has only what it learnt in training.")
     return Plan(task, settings, device, source, _pictures(job, source), scale, model, output, folder)
 
@@ -98,7 +89,7 @@ def _own_device(job: Job) -> torch.device:
     return torch.device("cpu")
 
 
-def _scale(job: Job, source: Source, model: Model | None) -> int | None:
+def _scale(job: Job, source: Source) -> int | None:
     """A size that is no whole multiple is rendered at the next one up, and shrunk."""
     scale = job.scale
     if job.size:
@@ -108,24 +99,4 @@ def _scale(job: Job, source: Source, model: Model | None) -> int | None:
             raise VidsslError(
                 f"--size must be larger than the video's {width}x{height}, by {LARGEST_SCALE} times at most."
             )
-    if job.refs or model is None:
-        return scale
-    if job.scale and job.scale != model.scale:
-        raise VidsslError(f"{job.model} enlarges {model.scale} times. For another size give --size, or --refs.")
-    return model.scale
-
-
-def _require_fit_teacher(path: Path, task: type[Task], settings: Settings, has_references: bool) -> None:
-    if not (has_references and settings.steps and settings.uses("pseudo")):
-        raise VidsslError("--teacher makes pseudo-labels, and this run trains on none. Leave it out.")
-    if (Pretrained(path, torch.device("cpu")).scale > 1) != task.enlarges:
-        wanted = "enlarges" if task.enlarges else "keeps the size of"
-        raise VidsslError(f"{path} cannot teach {task.name}. Give a model that {wanted} its input.")
-
-
-def _require_room_for_model(path: Path, overwrite: bool) -> None:
-    if path.suffix != ".safetensors" or path.is_dir():
-        raise VidsslError(f"Cannot save the model as {path}. Give --save-model a file name that ends in .safetensors.")
-    if path.exists() and not overwrite:
-        raise VidsslError(f"{path} exists already. Pass --overwrite to replace it, or give --save-model another name.")
-    require_writable(path.parent)
+    return scale

@@ -137,8 +137,8 @@ class _Run:
         scale = self.placed[0].reference.scale if self.placed else plan.scale
         assert scale is not None
         weights = plan.output.luma_weights if source.luma_weights is not None else None
-        unbounded, tracking = source.storage.space != "display", plan.settings.tracking
-        return Brief(plan.device, source.size, scale, weights, self.job.keep_exposure, unbounded, tracking)
+        unbounded, tracking, guided = source.storage.space != "display", plan.settings.tracking, plan.settings.guided
+        return Brief(plan.device, source.size, scale, weights, self.job.keep_exposure, unbounded, tracking, guided)
 
     def _make_ready(self, lessons: Sequence[Lesson], segments: Sequence[Segment]) -> None:
         """For the work that is left."""

@@ -4,10 +4,22 @@ import filecmp
 from itertools import count
 from pathlib import Path
 
+from vidssl.errors import VidsslError
 from vidssl.jobs.folder import JobFolder
 from vidssl.jobs.job import Job
-from vidssl.media.staging import sync, writing_errors
+from vidssl.media.staging import require_writable, sync, writing_errors
 from vidssl.networks.models import Model, write_model
+
+
+def require_room_for_model(job: Job, folder: JobFolder) -> None:
+    if not job.save_model:
+        return
+    path = Path(job.save_model)
+    if path.suffix != ".safetensors" or path.is_dir():
+        raise VidsslError(f"Cannot save the model as {path}. Give --save-model a file name that ends in .safetensors.")
+    if path.exists() and not job.write.overwrite and folder.foreign([path]):
+        raise VidsslError(f"{path} exists already. Pass --overwrite to replace it, or give --save-model another name.")
+    require_writable(path.parent)
 
 
 def save_model(model: Model, job: Job, folder: JobFolder) -> Path:

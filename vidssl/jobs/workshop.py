@@ -23,11 +23,13 @@ from vidssl.jobs.memory import give_memory_back
 from vidssl.jobs.notes import take_notes
 from vidssl.jobs.planning import open_media
 from vidssl.jobs.segments import Segment
+from vidssl.jobs.shelf import Shelf
 from vidssl.jobs.tensors import adopt_fit, get_tensors, put_tensors
 from vidssl.media.output import OutputPlan
 from vidssl.media.source import SILENT, Source
 from vidssl.media.staging import sync, writing_errors
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.base import Assembly
+from vidssl.networks.designs import Design
 from vidssl.networks.models import build_network
 from vidssl.networks.pretrained import Pretrained
 from vidssl.progress import Progress, tracked
@@ -37,7 +39,8 @@ from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.checkpoints import Checkpoint
-from vidssl.training.loop import train
+from vidssl.training.curves import Curves
+from vidssl.training.trainer import train
 
 Unit = Lesson | Segment
 NOTES, CHECKPOINTS = "notes.json", "checkpoints"
@@ -68,6 +71,18 @@ class Briefing:
 
 def software(output: OutputPlan) -> list[str]:
     return [f"vidssl {version('vidssl')}", *output.recipe]
+
+
+def shelve_trained(shelf: Shelf, name: str, net: Assembly, curves: Curves, checkpoint: Checkpoint) -> None:
+    # Kept, it would spoil the run that follows the advice below.
+    if sound := all(weight.isfinite().all() for weight in net.parameters()):
+        put_tensors(shelf, name, net.state_dict(), curves)
+    checkpoint.remove()
+    if not sound:
+        raise VidsslError(
+            "Training ended in NaN or infinite values. "
+            "Run again with another --seed or a lower learning_rate, or with --device cpu."
+        )
 
 
 class Workshop:
@@ -117,7 +132,7 @@ class Workshop:
         briefing, footage, shots = self.briefing, self._footage(lesson.shots), self._index.shots
         pictures = [picture for shot in lesson.shots for picture in range(shots[shot].start, shots[shot].stop)]
 
-        def show(warm: GuidedNet) -> None:
+        def show(warm: Assembly) -> None:
             if lesson.name == briefing.first_look:
                 sheet = contact_sheet(Renderer(footage, warm, replace(briefing.finish, flips=1)), pictures)
                 progress.notice(
@@ -131,14 +146,7 @@ class Workshop:
         net, curves = train(
             start, footage, pictures, briefing.settings, lesson.steps, progress, show, checkpoint, guest
         )
-        # Kept, it would spoil the run that follows the advice below.
-        if sound := all(weight.isfinite().all() for weight in net.parameters()):
-            put_tensors(self._shelf, lesson.name, net.state_dict(), curves)
-        file.unlink(missing_ok=True)
-        if not sound:
-            raise VidsslError(
-                "Training ended in NaN or infinite values. Run again with another --seed, or with --device cpu."
-            )
+        shelve_trained(self._shelf, lesson.name, net, curves, checkpoint)
 
     def _render(self, segment: Segment, progress: Progress) -> None:
         finish, pictures, folder = self.briefing.finish, segment.pictures, self._shelf.new_folder("segment")
@@ -163,8 +171,9 @@ class Workshop:
         sync(frames.parent)
         self._shelf.put(segment.name, {file.name: stamp(file) for file in frames.iterdir()}, folder)
 
-    def _network(self, name: str) -> GuidedNet:
-        return build_network(self.task.layout, get_tensors(self._shelf, name), self.task.brief.device)
+    def _network(self, name: str) -> Assembly:
+        design = Design.of(self.briefing.settings.model_dump(), self.task.brief.scale)
+        return build_network(self.task.layout, get_tensors(self._shelf, name), self.task.brief.device, design)
 
     def _footage(self, shots: Collection[int], carry_over: int = 0) -> Footage:
         """Flows are kept, in memory and on disk, until the work moves on from more than `carry_over` pictures."""

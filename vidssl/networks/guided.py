@@ -6,36 +6,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vidssl.networks.base import Assembly, Network
 from vidssl.networks.evidence import Answer, Evidence, Layout
 from vidssl.networks.unet import UNet
 
 
-class Network(UNet):
-    """From the evidence that it selects to an answer."""
-
-    layout: Layout
-    reads_guides = True
-
-    @property
-    def reach(self) -> int:
-        """No coarse pixel further away than this affects the answer."""
-        return 9 * self.multiple
-
-    def select(self, evidence: Evidence) -> Evidence:
-        return evidence
+class _GuidedNetwork(UNet, Network):
+    def __init__(self, layout: Layout, inputs: tuple[int, int], outputs: int, widths: tuple[int, ...]) -> None:
+        super().__init__(*inputs, outputs, layout.stride, widths)
+        self.layout, self.inputs, self.reach = layout, inputs, 9 * self.multiple
 
     def _to_log_error(self, doubt: Tensor) -> Tensor:
         return 2 * doubt - 2 * math.log(4 * self.layout.gain)
 
 
-class Mixer(Network):
+class Mixer(_GuidedNetwork):
     """Untrained, it mixes the candidates by their trust."""
+
+    reads_guides = True
 
     def __init__(self, layout: Layout) -> None:
         candidates, channels = layout.candidates, layout.channels
         fine, coarse = candidates * channels + layout.views, candidates + layout.cues
-        super().__init__(fine, coarse, candidates + 2 * channels, layout.stride, layout.widths)
-        self.layout = layout
+        super().__init__(layout, (fine, coarse), candidates + 2 * channels, layout.widths)
 
     def forward(self, evidence: Evidence) -> Answer:
         layout = self.layout
@@ -46,14 +39,11 @@ class Mixer(Network):
         return Answer(offset, self._to_log_error(doubt))
 
 
-class Painter(Network):
+class Painter(_GuidedNetwork):
     """It sees the input alone, so it cannot lean on the guides and has to learn what things look like."""
 
-    reads_guides = False
-
     def __init__(self, layout: Layout) -> None:
-        super().__init__(1, 1, layout.channels, layout.stride, layout.painter_widths)
-        self.layout = layout
+        super().__init__(layout, (1, 1), layout.channels, layout.painter_widths)
         # Until it has learnt something, it has no say.
         nn.init.constant_(self.doubt[-1].get_parameter("bias"), 2)
 
@@ -66,9 +56,7 @@ class Painter(Network):
         return Answer(offset / self.layout.gain, self._to_log_error(doubt))
 
 
-class GuidedNet(nn.Module):
-    """All that a model stores for a task."""
-
+class GuidedNet(Assembly):
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.mixer = Mixer(layout)
@@ -76,7 +64,7 @@ class GuidedNet(nn.Module):
 
     @property
     def student(self) -> Network:
-        """What a film trains. Beside a painter, the mixer has nothing to gain from a few painted frames."""
+        """Beside a painter, the mixer has nothing to gain from a few painted frames."""
         return self.painter or self.mixer
 
 

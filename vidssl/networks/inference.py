@@ -8,8 +8,8 @@ from torch import Tensor
 
 from vidssl.devices import mixed_precision, prefers_float16
 from vidssl.frames import Size, size_of
+from vidssl.networks.base import Network
 from vidssl.networks.evidence import Answer, Evidence, turn
-from vidssl.networks.guided import Network
 
 # In coarse pixels. It bounds the memory that the network needs.
 LARGEST_TILE, SMALLEST_TILE = 544, 64

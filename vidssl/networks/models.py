@@ -12,8 +12,9 @@ from safetensors.torch import load, save_file
 from torch import Tensor
 
 from vidssl.errors import VidsslError
+from vidssl.networks.base import Assembly
+from vidssl.networks.designs import GUIDED, Design
 from vidssl.networks.evidence import Layout
-from vidssl.networks.guided import GuidedNet
 
 # Weights fit only the evidence that they were trained on: a change to a layout or to a cue needs a new format.
 MODEL_FORMAT = 2
@@ -87,7 +88,7 @@ def read_model(path: Path, task: str, layout: Layout) -> Model:
         fitted, portraits = parts.pop("fitted"), Portraits(**parts.pop("shots")) if "shots" in parts else None
         first, count = parts["weights/0"], int(portraits.networks.max()) + 1 if portraits else 1
         networks = [first | parts.get(f"weights/{number}", {}) for number in range(count)]
-        GuidedNet(layout).load_state_dict(first)
+        Design.of(header["settings"], header["scale"]).build(layout).load_state_dict(first)
         if any(value.shape != first[name].shape for weights in networks for name, value in weights.items()):
             raise ValueError("its networks differ in shape")
         return Model(task, header["scale"], header["settings"], networks, fitted, portraits)
@@ -101,8 +102,9 @@ def shipped_weights(task: str) -> dict[str, Tensor]:
     return {f"mixer.{name}": weight for name, weight in weights.items()}
 
 
-def build_network(layout: Layout, weights: dict[str, Tensor] | None, device: torch.device) -> GuidedNet:
-    net = GuidedNet(layout)
+def build_network(layout: Layout, weights: Weights | None, device: torch.device, design: Design = GUIDED) -> Assembly:
+    """Ready to render."""
+    net = design.build(layout).eval()
     if weights:
         net.load_state_dict(net.state_dict() | weights)
     return net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from vidssl.frames import Size, box_blur, power, resize, size_of
 from vidssl.media.pictures import Picture
-from vidssl.networks.guided import GuidedNet
+from vidssl.networks.base import Assembly
 from vidssl.overlap import in_order, sharing_cores, workers_for
 from vidssl.rendering.inbetweens import Answered, fill_between
 from vidssl.rendering.stretches import Order, Stretch, stretches
@@ -44,7 +44,7 @@ class Rendered:
 
 
 class Renderer:
-    def __init__(self, footage: Footage, net: GuidedNet | Mapping[int, GuidedNet], finish: Finish) -> None:
+    def __init__(self, footage: Footage, net: Assembly | Mapping[int, Assembly], finish: Finish) -> None:
         """`net` serves every shot, or is a network for each shot that will be rendered."""
         self.footage, self.task, self.finish = footage, footage.task, finish
         nets = net if isinstance(net, Mapping) else dict.fromkeys(range(len(footage.index.shots)), net)

@@ -30,6 +30,7 @@ CHROMA_TO_RGB = ((0.0, 1.5748), (-0.18732, -0.46812), (1.8556, 0.0))
 class Colorize(Task):
     name = "colorize"
     label = "colorized"
+    nets = ("guided", "iizuka")
     adds_colour = True
     interval = 8
     working_bytes = 600
@@ -144,6 +145,9 @@ class Colorize(Task):
 
     def answer_in(self, rgb: Tensor) -> Tensor:
         return mix_channels(constant(RGB_TO_CHROMA, rgb.device), rgb)
+
+    def as_rgb(self, answer: Tensor, view: Tensor | float = 0) -> Tensor:
+        return mix_channels(constant(CHROMA_TO_RGB, answer.device), answer) + view
 
     def faded(self, answer: Tensor, level: float) -> Tensor:
         return answer * level

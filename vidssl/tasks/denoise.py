@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidssl.color import power_to_shoulder, shoulder_to_power
-from vidssl.frames import box_blur, flow_to_positions, inside, sample, unpool, warp
+from vidssl.frames import box_blur, flow_to_positions, inside, pool, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
 from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
-from vidssl.tasks.tone import Tone, fit_tone, unchanged_tone
+from vidssl.tasks.tone import Tone, fit_tone, plain_tone
 
 # Tones go by their references' pictures, but for these two.
 TYPICAL, UNCHANGED = -1, -2
@@ -31,6 +31,7 @@ class Denoise(Task):
 
     name = "denoise"
     label = "denoised"
+    nets = ("guided", "dncnn", "smsnet")
     options = ("keep_exposure", "grain")
     reach = 6
     layout = Layout(channels=3, candidates=4, views=3, cues=18, stride=2, gain=16, widths=(40, 64, 80))
@@ -40,23 +41,28 @@ class Denoise(Task):
         return self._noise
 
     def fit(self, pairs: Iterable[Pair]) -> None:
-        tones, gains, noises = [], [], []
+        tones, gains, noises, stride = {}, [], [], self.layout.stride
         for pair in pairs:
             dark, clean = self._exposable(pair.source), self._exposable(pair.target)
-            tones.append(fit_tone(dark, clean, pair.mask))
-            self.looks[pair.picture] = tones[-1].table
+            tone = tones[pair.picture] = fit_tone(dark, clean, pair.mask)
             gains.append(((clean * pair.mask).sum() + 1e-3) / ((dark * pair.mask).sum() + 1e-3))
-            grain = self.coarse(self.grey(tones[-1](dark) - clean))
+            grain = pool(self.grey(tone(dark) - clean), stride)
             # Black bars and burnt-out areas have no noise to measure.
-            live = self.coarse(pair.mask) * (box_blur(grain.abs(), 2) > 1e-3)
+            live = pool(pair.mask, stride) * (box_blur(grain.abs(), 2) > 1e-3)
             noises.append((((grain - box_blur(grain, 2)).abs() * live).sum() / (live.sum() + 1)) * 1.3)
         gain, typical = torch.stack(gains).cpu().median(0)
-        tone = tones[int(typical)]
-        self.adopt({"tone": tone.table, "gain": gain.clamp(0.1, 100), "noise": torch.stack(noises).median()})
+        gain = gain.clamp(0.1, 100)
+        if self.brief.unrelated:
+            # One photograph's curve says little about the next, so all get a plain gain and the network does the rest.
+            tone = plain_tone(self.brief.device, float(gain))
+        else:
+            tone = list(tones.values())[int(typical)]
+            self.looks |= {picture: each.table for picture, each in tones.items()}
+        self.adopt({"tone": tone.table, "gain": gain, "noise": torch.stack(noises).median()})
 
     def adopt(self, fitted: Mapping[str, Tensor]) -> None:
         super().adopt(fitted)
-        self.looks |= {TYPICAL: self.fitted["tone"], UNCHANGED: unchanged_tone(self.brief.device).table}
+        self.looks |= {TYPICAL: self.fitted["tone"], UNCHANGED: plain_tone(self.brief.device).table}
         self._noise = max(float(fitted["noise"]), 1e-3)
 
     def _exposable(self, rgb: Tensor) -> Tensor:
@@ -78,7 +84,8 @@ class Denoise(Task):
         return {key: weight * share for key, weight in (between or {TYPICAL: 1}).items()} | {UNCHANGED: 1 - share}
 
     def anchor(self, pair: Pair) -> Anchor:
-        view, clean, mask = self.view(pair.source, {pair.picture: 1}), self._exposable(pair.target), pair.mask
+        view = self.view(pair.source, {} if self.brief.unrelated else {pair.picture: 1})
+        clean, mask = self._exposable(pair.target), pair.mask
         if self.brief.keep_exposure:
             # What the long exposure burnt out is still there in the source.
             mask = mask if self.brief.unbounded else mask * (clean.amax(1, keepdim=True) < 0.99)

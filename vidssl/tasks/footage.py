@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -45,14 +45,17 @@ class Footage:
         width, height = task.coarse_size
         zoom = min(task.brief.tracking, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
-        self._tracker = Tracker(
-            self._load_proxies, Demands(task.noise * zoom, precise=task.reach > 0), work, task.brief.device
-        )
+        self._demands, self._work = Demands(task.noise * zoom, precise=task.reach > 0), work
         # A picture needs two, and four in a dissolve.
         self._anchors: LRUCache[int, Anchor] = LRUCache(4 if math.prod(task.answer_size) < LARGE_ANCHOR else 2)
         self._likenesses: LRUCache[int, Plane] = LRUCache(16)
         self._borrowed_weights: dict[int, Mapping[int, float]] = {}
         self._loans: dict[int, tuple[Reference, int]] = {}
+
+    @cached_property
+    def _tracker(self) -> Tracker:
+        """It refers back to this, which would keep a photograph in memory long after its turn."""
+        return Tracker(self._load_proxies, self._demands, self._work, self.task.brief.device)
 
     def moments(self, shot: int, pictures: Sequence[int], scouts: Scouts | None = None) -> Iterator[Moment]:
         """These pictures, given in ascending order, as part of this shot. In a dissolve they may lie outside it."""
@@ -60,13 +63,22 @@ class Footage:
         wanted = set(pictures)
         for first, last in _runs(pictures, gap=2 * reach + 1):
             read = self.source.read(max(first - reach, span.start), min(last + 1 + reach, span.stop))
-            if scouts:
+            if scouts and self.task.brief.guided:
                 read = self._scouted(read, scouts, shot, last)
             for picture, view, histories in self._views(shot, read, wanted):
                 before, after = (self.guide(near, shot, picture.index) for near in self.around(shot, picture.index))
                 yield Moment(picture, view, (before, after), histories)
                 if picture.index == last:
                     break
+
+    def references_among(self, pictures: Sequence[int]) -> Sequence[Reference]:
+        """All of them, if these pictures have none."""
+        return [each for each in self.references if each.picture in pictures] or self.references
+
+    def unlabelled_among(self, pictures: Sequence[int]) -> list[int]:
+        """Those that are neither references nor repeats, or else all."""
+        labelled = {reference.picture for reference in self.references}
+        return [each for each in pictures if each not in labelled and not self.index.repeats[each]] or list(pictures)
 
     def scouts(self, count: int) -> Scouts:
         """For `moments`, within a `with` block."""
@@ -99,7 +111,8 @@ class Footage:
         return own[place - 1] if place else None, own[place] if place < len(own) else None
 
     def guide(self, reference: Reference | None, shot: int, picture: int) -> Guide | None:
-        if reference is None:
+        # An unguided network ignores them, but its answer is still scored against a picture's own reference.
+        if reference is None or not (self.task.brief.guided or reference.picture == picture):
             return None
         flow = self._tracker.flow(self._track(reference, shot, picture), picture)
         distance = abs(picture - reference.picture) if reference.shot == shot else BORROWED_DISTANCE

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 
 from vidssl.frames import box_blur, power, resize, warp
+from vidssl.networks.base import Assembly
 from vidssl.networks.evidence import Answer, Evidence
 from vidssl.networks.guided import GuidedNet, Painter
 from vidssl.networks.inference import infer
+from vidssl.networks.plain import PlainNet
 from vidssl.tasks.task import Anchor, Guide, Moment, Task
 
 # The log odds that a guide's trust must reach for half of the painter's miss to be carried along it.
@@ -18,13 +20,26 @@ TRUST_TO_CARRY = 2
 class Restorer:
     """The networks must not change while it is in use."""
 
-    def __init__(self, task: Task, net: GuidedNet, flips: int = 1) -> None:
+    def __init__(self, task: Task, net: Assembly, flips: int = 1) -> None:
+        assert isinstance(net, GuidedNet | PlainNet)
+        self._task, self._flips = task, flips
+        self._net = net if isinstance(net, PlainNet) else _GuidedRestorer(task, net, flips)
+
+    def __call__(self, moment: Moment) -> Answer:
+        """The whole answer, not its offset from the first guess."""
+        if isinstance(self._net, _GuidedRestorer):
+            return self._net(moment)
+        whole, doubt = self._net.answer(moment.view, self._task.answer_size, self._flips)
+        return Answer(whole, doubt + self._task.constant(0))
+
+
+class _GuidedRestorer:
+    def __init__(self, task: Task, net: GuidedNet, flips: int) -> None:
         self._task, self._net, self._flips = task, net, flips
         self._painter_has_learnt = bool(net.painter and net.painter.head.weight.any())
         self._misses: WeakKeyDictionary[Anchor, Tensor] = WeakKeyDictionary()
 
     def __call__(self, moment: Moment) -> Answer:
-        """The whole answer, not its offset from the first guess."""
         task, painter = self._task, self._net.painter
         guess, evidence = task.evidence(moment)
         if painter and not any(moment.guides):

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import torch
@@ -91,6 +92,10 @@ class Brief:
     """The footage is linear or log, so 1 is no limit to its light."""
     tracking: float = 1.0
     """Motion is tracked at this multiple of the coarse size."""
+    guided: bool = True
+    """The network reads guides and histories. The papers' networks see one picture alone."""
+    unrelated: bool = False
+    """The pictures are photographs, each of a scene and a size of its own."""
 
 
 class Task(ABC):
@@ -98,13 +103,15 @@ class Task(ABC):
     label: ClassVar[str]
     """Marks the output's default name."""
     layout: ClassVar[Layout]
+    nets: ClassVar[tuple[str, ...]]
+    """Those that suit it."""
     enlarges: ClassVar[bool] = False
     adds_colour: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
     """The fields of a job that mean something to this task but not to all."""
-    reach: ClassVar[int] = 0
+    reach = 0
     """How many pictures on each side a history needs to be of use. 0 for no histories."""
-    interval: ClassVar[int] = 1
+    interval = 1
     """The network answers at least one picture in this many. The rest may be carried from those."""
     working_bytes: ClassVar[int] = 330
     """About what a thread that renders needs, for each pixel of the answer."""
@@ -116,6 +123,8 @@ class Task(ABC):
         self.looks: dict[int, Tensor] = {}
         """What `fit` found about single references, by their pictures. A job keeps it, so as not to fit twice."""
         self.answer_size = brief.size[0] * brief.scale, brief.size[1] * brief.scale
+        if not brief.guided:
+            self.reach, self.interval = 0, 1
 
     @property
     def coarse_size(self) -> Size:
@@ -152,6 +161,22 @@ class Task(ABC):
     def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
         """A plain first guess at the answer, and the evidence for a better one."""
 
+    def alone(self, picture: Picture, view: Tensor) -> Moment:
+        """With no guides, and nothing before or after it."""
+        return Moment(picture, view, (None, None), (self.no_history(view),) * 2 if self.reach else ())
+
+    def for_size(self, size: Size) -> "Task":
+        """Fitted alike, for a photograph of another size."""
+        other = type(self)(replace(self.brief, size=size))
+        other.adopt(self.fitted)
+        return other
+
+    def for_view(self, view: Tensor) -> "Task":
+        """The same, for `evidence` from a part of a view, or from one that has been resized."""
+        other = copy(self)
+        other.answer_size = view.shape[-1] * self.brief.scale, view.shape[-2] * self.brief.scale
+        return other
+
     @abstractmethod
     def expert(self, moment: Moment, guess: Tensor, evidence: Evidence, offset: Tensor) -> Tensor:
         """A teacher's offset from the guess, by what is known of this degradation. `offset` is the network's."""
@@ -167,6 +192,10 @@ class Task(ABC):
     def answer_in(self, rgb: Tensor) -> Tensor:
         """The answer that a restored picture of the answer's size holds."""
         return rgb
+
+    def as_rgb(self, answer: Tensor, view: Tensor | float = 0) -> Tensor:
+        """Roughly the picture that an answer makes of a view. It is linear, so without the view it serves offsets."""
+        return answer
 
     def faded(self, answer: Tensor, level: float) -> Tensor:
         """The answer within a fade, through which `level` falls from 1 to 0."""

@@ -32,8 +32,8 @@ class Tone:
         return mix_channels(weights[:, :3], scaled).addcmul_(bend, scaled).add_(offset[..., None])
 
 
-def unchanged_tone(device: torch.device) -> Tone:
-    return Tone(torch.cat([torch.eye(3, 10), torch.ones(3, 1)], 1).to(device))
+def plain_tone(device: torch.device, gain: float = 1) -> Tone:
+    return Tone(torch.cat([gain * torch.eye(3, 10), torch.ones(3, 1)], 1).to(device))
 
 
 def _powers(rgb: Tensor, brightest: Tensor) -> Tensor:

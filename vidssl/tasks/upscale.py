@@ -27,6 +27,7 @@ class Upscale(Task):
 
     name = "upscale"
     label = "upscaled"
+    nets = ("guided", "edsr")
     enlarges = True
     options = ("scale", "size", "grain")
     reach = 4
@@ -48,11 +49,12 @@ class Upscale(Task):
         still = fit_tone(pool(pair.target, scale), pair.source, mask)(pair.target)
         weighted = torch.cat([(pair.source - pool(still, scale)) * mask, mask], 1)
         difference, weight = box_blur(box_blur(weighted, 6), 6).split(3, 1)
-        still += resize(difference / (weight + 1e-4), self.answer_size)
+        still += resize(difference / (weight + 1e-4), size_of(still))
         return torch.lerp(self._enlarge(pair.source), still, pair.mask)
 
     def _enlarge(self, small: Tensor) -> Tensor:
-        return resize(small, self.answer_size, "bicubic")
+        width, height = size_of(small)
+        return resize(small, (width * self.brief.scale, height * self.brief.scale), "bicubic")
 
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
         return rgb

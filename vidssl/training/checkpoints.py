@@ -35,6 +35,14 @@ class Checkpoint:
         replace_whole(self._path, content.getvalue(), self._scratch)
         self._saved_at = time.monotonic()
 
+    def part(self, number: int) -> "Checkpoint":
+        """For a training that comes before this one."""
+        return Checkpoint(self._path.with_name(f"{self._path.name}.{number}"), self._scratch)
+
+    def remove(self) -> None:
+        for file in (self._path, *self._path.parent.glob(f"{self._path.name}.*")):
+            file.unlink(missing_ok=True)
+
 
 class Dice:
     """Training's own generator, and torch's, from which new layers draw their weights."""

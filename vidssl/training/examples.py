@@ -1,13 +1,13 @@
-"""Filling the pools that training draws from."""
+"""Filling the pools from a film, with its guides."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 
 import torch
 from torch import Tensor
 
+from vidssl.networks.base import Assembly
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.pretrained import Pretrained
 from vidssl.overlap import in_order
@@ -18,12 +18,11 @@ from vidssl.tasks.task import Anchor, Moment
 from vidssl.training.focus import interest_in, trace_doubts
 from vidssl.training.judge import Judge, calibrate_judge
 from vidssl.training.labelled import labelled_moments
+from vidssl.training.pools import Pools, spread
 from vidssl.training.pseudo_labels import NEAR, PseudoLabeller, weaken
 from vidssl.training.teachers import Proposals, propose
 from vidssl.training.tiles import TilePool, Tiles, label_picture
 
-# A pool is made large enough for each tile to be drawn about this often.
-VISITS = 4
 JUDGED_REFERENCES = 3
 # A picture has one draw of guides, so too few of them would teach their accidents.
 LEAST_MOMENTS, MOST_MOMENTS = 40, 60
@@ -31,12 +30,12 @@ MOST_LABELLED_PICTURES = 24
 TRACED_PER_REFERENCE = 5
 
 
-class Examples:
+class Examples(Pools):
     def __init__(
         self,
         footage: Footage,
         pictures: Sequence[int],
-        net: GuidedNet,
+        net: Assembly,
         settings: Settings,
         rng: torch.Generator,
         progress: Progress,
@@ -44,12 +43,12 @@ class Examples:
         workers: int = 1,
     ) -> None:
         """`net` is as it was before training, and stays so."""
-        self.footage, self.task, self.settings, self.rng, self.progress = footage, footage.task, settings, rng, progress
-        self._net, self._guest, self._workers = net, guest, workers
-        self.references = [each for each in footage.references if each.picture in pictures] or footage.references
-        self.side = min(settings.tile, *self.task.coarse_size)
-        labelled, repeats = {reference.picture for reference in footage.references}, footage.index.repeats
-        self._unlabelled = [each for each in pictures if each not in labelled and not repeats[each]] or list(pictures)
+        assert isinstance(net, GuidedNet)
+        task = footage.task
+        super().__init__(task, net.student, min(settings.tile, *task.coarse_size), settings, rng, progress)
+        self.footage, self._net, self._guest, self._workers = footage, net, guest, workers
+        self.references, self._unlabelled = footage.references_among(pictures), footage.unlabelled_among(pictures)
+        labelled = {reference.picture for reference in footage.references}
         self._near = [each for each in self._unlabelled if not labelled.isdisjoint(range(each - NEAR, each + NEAR + 1))]
 
     def labelled(self, draws: int) -> TilePool:
@@ -62,37 +61,38 @@ class Examples:
         def label(case: tuple[Moment, Anchor]) -> tuple[Tiles, Tensor | None]:
             moment, anchor = case
             guess, evidence = self.task.evidence(moment)
-            return label_picture(evidence, anchor.answer - guess, anchor.mask), interest.get(moment.picture.index)
+            picture = label_picture(evidence, anchor.answer - guess, anchor.mask)
+            return self._based(picture, moment), interest.get(moment.picture.index)
 
         cases = labelled_moments(self.footage, self.references, moments, self._forked(), guided)
         return self._filled(tiles, in_order(label, cases, self._workers), moments, "Preparing references")
 
-    def unlabelled(self, draws: int, teacher: GuidedNet | None) -> TilePool:
-        """Tiles from all over the film, with pseudo-labels if there is a teacher."""
+    def unlabelled(self, draws: int, teacher: Assembly | None) -> TilePool:
+        assert teacher is None or isinstance(teacher, GuidedNet)
         tiles, enough = self._empty_pool(draws)
         count = min(max(enough, 8), MOST_LABELLED_PICTURES)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
         guided = self._net.student.reads_guides
         near = len(phases) // 2 if teacher and guided and self._near else 0
-        pictures = sorted(_spread(self._near, phases[:near]) | _spread(self._unlabelled, phases[near:]))
+        pictures = sorted(spread(self._near, phases[:near]) | spread(self._unlabelled, phases[near:]))
         labeller = teacher and PseudoLabeller(self.task, self.settings, teacher, self._judge(teacher), self._guest)
 
         def label(case: tuple[Moment, Moment]) -> tuple[Tiles, Tensor | None]:
             if labeller:
-                return labeller(*case)
-            guess, evidence = self.task.evidence(case[1])
-            return label_picture(evidence, torch.zeros_like(guess)), None
+                picture, interest = labeller(*case)
+            else:
+                guess, evidence = self.task.evidence(case[1])
+                picture, interest = label_picture(evidence, torch.zeros_like(guess)), None
+            return self._based(picture, case[1]), interest
 
         rng = self._forked()
         cases = ((moment, weaken(self.task, moment, rng) if guided else moment) for moment in self._moments(pictures))
         return self._filled(tiles, in_order(label, cases, self._workers), len(pictures), "Pseudo-labelling")
 
-    def _filled(
-        self, tiles: TilePool, pictures: Iterable[tuple[Tiles, Tensor | None]], count: int, stage: str
-    ) -> TilePool:
-        for picture, interest in tracked(pictures, self.progress, stage, count):
-            tiles.cut(picture, max(tiles.capacity // count, 1), self.rng, interest)
-        return tiles
+    def _based(self, picture: Tiles, moment: Moment) -> Tiles:
+        if not self._with_base:
+            return picture
+        return picture.based_on(self.task.as_rgb(self.task.evidence(moment)[0], moment.view))
 
     def _forked(self) -> torch.Generator:
         """For work that runs ahead of the cutting, by as far as there are workers."""
@@ -104,16 +104,10 @@ class Examples:
         if not (focus := self.settings.pseudo.focus * self.settings.uses("pseudo")):
             return {}
         count = min(TRACED_PER_REFERENCE * len(self.references), MOST_MOMENTS)
-        pictures = sorted(_spread(self._unlabelled, [0.5] * count))
+        pictures = sorted(spread(self._unlabelled, [0.5] * count))
         moments = tracked(self._moments(pictures), self.progress, "Finding where guides fail", len(pictures))
         traced = trace_doubts(self.footage, self._net.mixer, moments)
         return {picture: interest_in(errors, focus) for picture, errors in traced.items()}
-
-    def _empty_pool(self, draws: int) -> tuple[TilePool, int]:
-        """A pool for this many draws, and how many pictures it takes to fill it."""
-        wanted = max(draws // VISITS, MOST_MOMENTS)
-        tiles = TilePool(self._net.student, self.side, wanted, self.task.brief.device)
-        return tiles, math.ceil(tiles.capacity / max(math.prod(self.task.coarse_size) / self.side**2, 8))
 
     def _moments(self, pictures: list[int]) -> Iterator[Moment]:
         for shot, in_shot in groupby(pictures, self.footage.index.shot_of):
@@ -126,8 +120,3 @@ class Examples:
 
         cases = labelled_moments(self.footage, self.references, JUDGED_REFERENCES, self._forked())
         return calibrate_judge(self.task, in_order(contest, cases, self._workers), self.rng)
-
-
-def _spread(pictures: Sequence[int], phases: Sequence[float]) -> set[int]:
-    """One picture from each of so many equal stretches, at these phases within them."""
-    return {pictures[int((place + phase) * len(pictures) / len(phases))] for place, phase in enumerate(phases)}

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -9,11 +10,36 @@ from torch.nn import functional as F
 
 from vidssl.devices import mixed_precision
 from vidssl.frames import box_blur, power
+from vidssl.networks.base import Assembly, Network
 from vidssl.networks.evidence import Answer, Evidence
-from vidssl.networks.guided import GuidedNet
+from vidssl.settings import Settings
+from vidssl.tasks.task import Task
 from vidssl.training.checkpoints import State
+from vidssl.training.losses import PlainLoss, loss_name
 from vidssl.training.optimizer import Optimizer, Spread
 from vidssl.training.tiles import Tiles
+
+# The share of the steps over which a mean teacher's decay rises: 20 epochs of 90.
+DECAY_RAMP = 20 / 90
+
+
+@dataclass(frozen=True)
+class Regime:
+    """How a learner departs from the default."""
+
+    loss: PlainLoss | None = None
+    optimizer: str = "muon"
+    weight_decay: float = 0
+    drops: Sequence[float] = ()
+    decay: float | None = None
+    """Of the running average, where that is a mean teacher."""
+
+
+def regime_for(settings: Settings, student: Network, task: Task) -> Regime:
+    name = loss_name(settings, student)
+    loss = None if name == Network.loss else PlainLoss(name, task, settings.perceptual_model)
+    decay = settings.mean_teacher.decay if settings.method == "mean-teacher" else None
+    return Regime(loss, settings.optimizer, settings.weight_decay, settings.learning_rate_drops, decay)
 
 
 def tile_errors(missed: Tensor, doubt: Tensor, terms: Tensor) -> Tensor:
@@ -30,20 +56,24 @@ def tile_errors(missed: Tensor, doubt: Tensor, terms: Tensor) -> Tensor:
     return ((weight * (missed * credit + uncertainty)).mean((1, 2, 3)) + 1e-6).sqrt()
 
 
-def shards_on(device: torch.device) -> int:
+def shards_for(net: Assembly) -> int:
     """A CPU's threads do better with half a batch each than with a share of every small operation.
 
-    The number does not depend on the threads, so that the result does not.
+    The number does not depend on the threads, so that the result does not. Running statistics need whole batches.
     """
-    return 2 if device.type == "cpu" else 1
+    return 2 if next(net.parameters()).is_cpu and not list(net.student.buffers()) else 1
 
 
 class Learner:
-    def __init__(self, net: GuidedNet, steps: int, learning_rate: float, spread: Spread = map) -> None:
+    def __init__(
+        self, net: Assembly, steps: int, learning_rate: float, spread: Spread = map, regime: Regime | None = None
+    ) -> None:
         self._spread, self._weights = spread, list[Tensor](net.student.parameters())
-        self.net, self._steps, self._learning_rate = net, steps, learning_rate
-        self.average = copy.deepcopy(net).requires_grad_(False)
-        self._optimizer = Optimizer(net.student)
+        self.net, self._steps, self._learning_rate = net.train(), steps, learning_rate
+        self._regime, self._shards = regime or Regime(), shards_for(net)
+        self.average = copy.deepcopy(net).requires_grad_(False).eval()
+        self._averaged = _learnt(self.average.student), _learnt(net.student)
+        self._optimizer = Optimizer(net.student, self._regime.optimizer, self._regime.weight_decay)
         self._done = 0
 
     def state_dict(self) -> State:
@@ -56,35 +86,64 @@ class Learner:
         self._optimizer.load_state_dict(state["optimizer"])
         self._done = state["done"]
 
-    def averaged_answer(self, evidence: Evidence) -> Answer:
-        with mixed_precision(evidence.fine.device):
-            return Answer(*self.average.student(Evidence(*(part.float() for part in evidence))))
+    def answer(self, evidence: Evidence) -> Answer:
+        return _answer(self.net.student, evidence)
 
-    def step(self, tiles: Tiles, weights: Tensor | None = None) -> Tensor:
-        """Learn from a batch, and give each tile's root mean squared difference from its label."""
+    @torch.no_grad()
+    def averaged_answer(self, evidence: Evidence) -> Answer:
+        return _answer(self.average.student, evidence)
+
+    def step(self, tiles: Tiles, weights: Tensor | None = None, regularisation: Tensor | None = None) -> Tensor:
+        """Learn from a batch, and give each tile's root mean squared difference from its label.
+
+        `regularisation` is a further loss, that came of `answer`.
+        """
         count, device = len(tiles.fine), tiles.fine.device
         weights = (torch.ones(count, device=device) if weights is None else weights) / count
-        shards = zip(*(part.chunk(shards_on(device)) for part in (weights, *tiles)), strict=True)
+        shards = zip(*(part.chunk(self._shards) for part in (weights, *tiles)), strict=True)
         (total, *others), errors = zip(*self._spread(self._gradients, shards), strict=True)
+        if regularisation is not None:
+            # The default loss is steeper than a squared error by about this much.
+            steepness = 1 if self._regime.loss else self.net.student.layout.gain**2
+            others.append(torch.autograd.grad(regularisation * steepness, self._weights, materialize_grads=True))
         for gradients in others:
             torch._foreach_add_(total, gradients)
         self._done += 1
-        rise, fall = self._done / (0.03 * self._steps + 1), (1 - (self._done - 1) / self._steps) / 0.7
-        gradient_of = dict(zip(self._weights, total, strict=True))
-        self._optimizer.step(gradient_of, self._learning_rate * min(rise, fall, 1), self._spread)
+        self._optimizer.step(dict(zip(self._weights, total, strict=True)), self._rate_now(), self._spread)
         with torch.no_grad():
-            rate = 1 / (1 + min(0.03 * self._steps, self._done / 8))
-            torch._foreach_lerp_(list(self.average.student.parameters()), self._weights, rate)
+            torch._foreach_lerp_(*self._averaged, self._forgetting_now())
         return torch.cat(errors)
+
+    def _rate_now(self) -> float:
+        through, drops = (self._done - 1) / self._steps, self._regime.drops
+        fall = 0.1 ** sum(through >= drop for drop in drops) if drops else (1 - through) / 0.7
+        return self._learning_rate * min(self._done / (0.03 * self._steps + 1), fall, 1)
+
+    def _forgetting_now(self) -> float:
+        if self._regime.decay is None:
+            return 1 / (1 + min(0.03 * self._steps, self._done / 8))
+        return 1 - self._regime.decay * min(self._done / (DECAY_RAMP * self._steps), 1)
 
     def _gradients(self, shard: Sequence[Tensor]) -> tuple[tuple[Tensor, ...], Tensor]:
         weights, *parts = shard
         tiles, layout = Tiles(*(part.float() for part in parts)), self.net.student.layout
-        with mixed_precision(tiles.fine.device):
-            offset, doubt = self.net.student(tiles.evidence)
+        offset, doubt = self.answer(tiles.evidence)
         missed = F.avg_pool2d(power(offset - tiles.label), layout.stride)
         valid, uncertainty = tiles.terms.split(1, 1)
         # Only a true label can say how wrong the student is.
         surprise = (((missed.detach() + 1e-6).log() - doubt).clamp(max=4).exp() + doubt) * valid * (uncertainty == 0)
-        loss = (tile_errors(missed, doubt, tiles.terms) * layout.gain + surprise.mean((1, 2, 3))) @ weights
-        return torch.autograd.grad(loss, self._weights), (missed.detach() * valid).mean((1, 2, 3)).sqrt()
+        plain = self._regime.loss
+        errors = plain(offset, tiles) if plain else tile_errors(missed, doubt, tiles.terms) * layout.gain
+        loss = (errors + surprise.mean((1, 2, 3))) @ weights
+        # Labels that came of `answer` have one graph for all the shards.
+        gradients = torch.autograd.grad(loss, self._weights, retain_graph=tiles.label.requires_grad)
+        return gradients, (missed.detach() * valid).mean((1, 2, 3)).sqrt()
+
+
+def _answer(network: Network, evidence: Evidence) -> Answer:
+    with mixed_precision(evidence.fine.device):
+        return Answer(*network(Evidence(*(part.float() for part in evidence))))
+
+
+def _learnt(network: Network) -> list[Tensor]:
+    return [*network.parameters(), *(buffer for buffer in network.buffers() if buffer.is_floating_point())]

@@ -1,12 +1,11 @@
 """Transformation Consistency Regularization: transforming the input must transform the answer alike."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from vidssl.networks.evidence import Answer, Evidence, turn
+from vidssl.networks.evidence import Answer, turn
 from vidssl.settings import TcrSettings
 from vidssl.training.tiles import Tiles
 
@@ -51,12 +50,19 @@ def random_transform(
     return Transform(linear, shift, way, bool(settings.rotation or settings.zoom))
 
 
-@torch.no_grad()
-def consistency_tiles(teacher: Callable[[Evidence], Answer], evidence: Evidence, transform: Transform) -> Tiles:
-    """T(u), labelled T(f(u)). The loss of f on them is the TCR term, with no gradient through its target."""
-    offset, doubt = teacher(evidence)
-    inner = torch.zeros_like(doubt)
+def moved(tiles: Tiles, transform: Transform) -> Tiles:
+    """With their labels. What comes from beyond a tile has no weight."""
+    weight, other_term = tiles.terms.float().split(1, 1)
+    inner = torch.zeros_like(weight)
     inner[..., RIM:-RIM, RIM:-RIM] = 1
-    fine, label = transform(evidence.fine, offset)
-    coarse, doubt, moved_inner = transform(evidence.coarse, doubt, inner)
-    return Tiles(fine, coarse, label, torch.cat([inner * moved_inner.gt(0.999), (doubt / 2).exp()], 1))
+    fine, label, base = transform(tiles.fine, tiles.label, tiles.base)
+    coarse, other_term, weight = transform(tiles.coarse, other_term, inner * weight)
+    return Tiles(fine, coarse, label, torch.cat([inner * weight.gt(0.999), other_term], 1), base)
+
+
+def consistency_tiles(tiles: Tiles, answer: Answer, transform: Transform) -> Tiles:
+    """T(u), labelled T(f(u)). The loss of f on them is the TCR term. `answer` is f(u), and keeps any gradient."""
+    terms = torch.cat([torch.ones_like(answer.doubt), answer.doubt.detach()], 1)
+    tiles = moved(tiles._replace(label=answer.offset, terms=terms), transform)
+    weight, doubt = tiles.terms.split(1, 1)
+    return tiles._replace(fine=tiles.fine.detach(), terms=torch.cat([weight, (doubt / 2).exp()], 1))

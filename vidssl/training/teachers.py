@@ -31,5 +31,9 @@ def propose(task: Task, net: Mixer, moment: Moment, flips: int, guest: Pretraine
     carried = mix_candidates(task.layout, evidence)[..., :height, :width]
     offsets = [answer.offset, carried, task.expert(moment, guess, evidence, answer.offset)]
     if guest:
-        offsets.append(task.answer_in(resize(guest(moment.view), task.answer_size, "bicubic")) - guess)
+        offsets.append(ask_guest(task, guest, moment.view) - guess)
     return Proposals(guess, evidence, torch.cat(offsets), answer.doubt)
+
+
+def ask_guest(task: Task, guest: Pretrained, view: Tensor) -> Tensor:
+    return task.answer_in(resize(guest(view), task.answer_size, "bicubic"))

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vidssl.frames import pad_to_multiple, size_of
+from vidssl.networks.base import Network
 from vidssl.networks.evidence import Evidence, turn
-from vidssl.networks.guided import Network
 from vidssl.training.checkpoints import Dice, State
 
 POOL_BYTES = 300 * 2**20
@@ -25,6 +25,8 @@ class Tiles(NamedTuple):
     """The wanted offset."""
     terms: Tensor
     """At the coarse size: the label's weight, and the root of the squared error that is expected of it."""
+    base: Tensor
+    """The RGB picture that an offset of 0 stands for. It has no channels unless a loss looks at pictures."""
 
     @property
     def evidence(self) -> Evidence:
@@ -33,26 +35,39 @@ class Tiles(NamedTuple):
     def turned(self, way: int) -> "Tiles":
         return Tiles(*(turn(part, way) for part in self))
 
+    def based_on(self, rgb: Tensor) -> "Tiles":
+        return self._replace(base=pad_to_multiple(rgb, self.label.shape[-1] // self.coarse.shape[-1]))
+
 
 def label_picture(evidence: Evidence, offset: Tensor, mask: Tensor | None = None, error: Tensor | None = None) -> Tiles:
     """A whole picture as one tile. `mask` is at the offset's size; the squared `error` is at the coarse size."""
     stride, blank = evidence.fine.shape[-1] // evidence.coarse.shape[-1], torch.zeros_like(evidence.coarse[:, :1])
     weight = blank + 1 if mask is None else -F.max_pool2d(-mask, stride, ceil_mode=True)
     terms = torch.cat([weight, blank if error is None else error.sqrt()], 1)
-    return Tiles(*evidence, pad_to_multiple(offset, stride), terms)
+    label = pad_to_multiple(offset, stride)
+    return Tiles(*evidence, label, terms, label[:, :0])
 
 
 class TilePool:
     """Holds no more than `POOL_BYTES`, however long or large the film."""
 
-    def __init__(self, student: Network, side: int, wanted: int, device: torch.device, limit: int = POOL_BYTES) -> None:
+    def __init__(
+        self,
+        student: Network,
+        side: int,
+        wanted: int,
+        device: torch.device,
+        limit: int = POOL_BYTES,
+        with_base: bool = False,
+    ) -> None:
         self._student, self._side, layout = student, side, student.layout
         fine_side = side * layout.stride
         shapes = (
-            (student.see_fine.in_channels, fine_side, fine_side),
-            (student.see_coarse.in_channels, side, side),
+            (student.inputs[0], fine_side, fine_side),
+            (student.inputs[1], side, side),
             (layout.channels, fine_side, fine_side),
             (2, side, side),
+            (3 * with_base, fine_side, fine_side),
         )
         tile_bytes = sum(2 * math.prod(shape) for shape in shapes)
         self.capacity = max(min(wanted, limit // tile_bytes), 1)
@@ -78,8 +93,10 @@ class TilePool:
             corner = (cell + within_cell) * (length / cell_count) - side * within_tile
             corners.append(corner.long().clamp(0, length - side).tolist())
         stride = self._student.layout.stride
+        parts = zip(self.tiles, picture, (stride, 1, stride, 1, stride), strict=True)
+        stored = [part for part in parts if part[0].numel()]
         for left, top in zip(*corners, strict=True):
-            for store, whole, scale in zip(self.tiles, picture, (stride, 1, stride, 1), strict=True):
+            for store, whole, scale in stored:
                 store[self.count] = whole[
                     0, :, top * scale : (top + side) * scale, left * scale : (left + side) * scale
                 ]
@@ -136,4 +153,4 @@ class Supply:
 
 
 def join_tiles(batches: list[Tiles]) -> Tiles:
-    return Tiles(*(torch.cat(parts) for parts in zip(*batches, strict=True)))
+    return Tiles(*(torch.cat(parts) for parts in zip(*batches, strict=True))) if len(batches) > 1 else batches[0]
