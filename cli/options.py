@@ -48,6 +48,7 @@ def footage(name: str) -> Decorator:
 
 source = footage("input")
 refs = click.option("--refs", type=PATH, metavar="DIR", help="The folder of reference stills.")
+photos = click.option("--photos", is_flag=True, help="The folders hold unrelated photographs, paired by file name.")
 shots = click.option("--shots", type=PATH, metavar="FILE", help="A CSV, EDL or OTIO list, in place of shot detection.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the outcome as one object on standard output.")
 device = click.option("--device", default="auto", metavar="NAME", help="auto (the default), cpu, cuda, cuda:N or mps.")

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 from media_files import make_video
-from skimage import color, metrics
+from skimage import color, data, metrics
 from tiny_film import colour_pictures, write_frames
 
 from vidssl.api import VidsslError, evaluate
+from vidssl.jobs.fsim import fsim
 from vidssl.jobs.metrics import delta_e
 
 
@@ -25,6 +26,8 @@ def test_scores_agree_with_scikit_image(tmp_path):
     assert (scores.frames, scores.worst_frame) == (4, 1003)
     assert scores.psnr == pytest.approx(metrics.peak_signal_noise_ratio(truth, made), abs=1e-3)
     assert scores.worst_psnr == pytest.approx(metrics.peak_signal_noise_ratio(truth[2], made[2]), abs=1e-3)
+    assert scores.mean_psnr == pytest.approx(np.mean(list(map(metrics.peak_signal_noise_ratio, truth, made))), abs=1e-3)
+    assert scores.fsimc < scores.fsim < 0.99
     assert scores.ssim == pytest.approx(ssim, abs=1e-4)
     assert scores.delta_e == pytest.approx(reference_delta_e(truth, made), rel=1e-3)
 
@@ -53,7 +56,7 @@ def test_a_part_is_scored_only_against_the_frames_named(tmp_path):
     pictures = colour_pictures()[:5]
     part, truth = write_frames(tmp_path / "part", pictures[2:4]), write_frames(tmp_path / "truth", pictures)
     scores = evaluate(part, truth, frames=(2, 3))
-    assert (scores.psnr, scores.ssim, scores.delta_e) == pytest.approx((100, 1, 0), abs=1e-4)
+    assert (scores.psnr, scores.ssim, scores.delta_e, scores.fsimc) == pytest.approx((100, 1, 0, 1), abs=1e-4)
     with pytest.raises(VidsslError, match="has 2 frames, against 5"):
         evaluate(part, truth)
     with pytest.raises(VidsslError, match="has frames 0-4"):
@@ -63,3 +66,18 @@ def test_a_part_is_scored_only_against_the_frames_named(tmp_path):
 def test_sizes_must_match(tmp_path):
     with pytest.raises(VidsslError, match=r"is 64x48, but .* is 96x64"):
         evaluate(make_video(tmp_path / "a.mp4", 2), write_frames(tmp_path / "b", colour_pictures()[:2]))
+
+
+@pytest.mark.parametrize(
+    ("part", "spoil", "expected"),
+    [
+        (np.s_[:, :], lambda picture: picture // 32 * 32, (0.95513, 0.95270)),
+        (np.s_[100:301, 100:253], lambda picture: np.roll(picture, 2, 1), (0.78091, 0.77937)),
+        (np.s_[100:301, 100:253], lambda picture: picture.mean(2, keepdims=True).repeat(3, 2), (0.99771, 0.96371)),
+    ],
+)
+def test_fsim_agrees_with_piq(part, spoil, expected):
+    """The figures are those of piq 0.8.0, which cannot be installed without torchvision."""
+    picture = data.astronaut()[part]
+    pair = (torch.from_numpy(each.astype(np.float32) / 255).permute(2, 0, 1) for each in (picture, spoil(picture)))
+    assert fsim(*pair) == pytest.approx(expected, abs=2e-5)

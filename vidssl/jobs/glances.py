@@ -1,6 +1,6 @@
 """Rendered pictures beside their sources, small enough to show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -43,20 +43,27 @@ def take_glance(result: Rendered) -> Glance:
 
 
 def contact_sheet(renderer: Renderer, pictures: Sequence[int]) -> bytes:
-    """A JPEG of a few pictures from all over those given: before above, after below."""
-    footage, columns = renderer.footage, []
+    """A JPEG of a few pictures from all over those given."""
+    footage = renderer.footage
     labelled = {reference.picture for reference in footage.references}
-    size = _fitted(renderer.finish.size, SHEET_BOX)
     spread = spread_over(pictures, SHEET_PICTURES)
     # A reference's own picture comes out well in the worst of runs.
-    for picture in sorted({each - 1 if each in labelled and each - 1 in pictures else each for each in spread}):
-        result = renderer.restore(next(footage.moments(footage.index.shot_of(picture), [picture])))
+    shown = sorted({each - 1 if each in labelled and each - 1 in pictures else each for each in spread})
+    moments = (next(footage.moments(footage.index.shot_of(picture), [picture])) for picture in shown)
+    return sheet_of((f"frame {footage.source.frame_number(x.picture.index)}", renderer.restore(x)) for x in moments)
+
+
+def sheet_of(results: Iterable[tuple[str, Rendered]]) -> bytes:
+    """A JPEG with a column for each label: before above, after below."""
+    columns = []
+    for label, result in results:
+        size = _fitted(result.restored.size, SHEET_BOX)
         column = np.concatenate([_pixels(result.source.rgb, size), _pixels(result.restored.rgb, size)])
-        column = np.pad(column, ((22, 2), (2, 2), (0, 0)))
-        label = f"frame {footage.source.frame_number(picture)}"
-        cv2.putText(column, label, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230, 230, 230), 1, cv2.LINE_AA)
-        columns.append(column)
-    return encode_jpeg(np.concatenate(columns, 1))
+        columns.append(np.pad(column, ((22, 2), (2, 2), (0, 0))))
+        label = label.encode("ascii", "replace").decode()
+        cv2.putText(columns[-1], label, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230, 230, 230), 1, cv2.LINE_AA)
+    height = max(map(len, columns))
+    return encode_jpeg(np.concatenate([np.pad(each, ((0, height - len(each)), (0, 0), (0, 0))) for each in columns], 1))
 
 
 def spread_over(pictures: Sequence[int], count: int) -> set[int]:

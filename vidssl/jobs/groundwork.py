@@ -113,6 +113,11 @@ def placed(
     return [placer.placed[reference.file] for reference in place_folder(refs, placer, scale)]
 
 
+def plain_facts(reference: Reference) -> dict[str, object]:
+    """An entry's "reference", for `recall_reference`."""
+    return {each.name: getattr(reference, each.name) for each in fields(reference) if each.type in (int, float, bool)}
+
+
 def recall_reference(entry: Entry, file: Path, source: Source) -> Reference:
     facts = entry.facts["reference"]
     return Reference(file, **facts, stored=entry.folder / str(facts["picture"]), film=source)
@@ -130,8 +135,7 @@ class _ShelvingPlacer(Placer):
         if (entry := self._shelf.get(name)) is None:
             self.store = self._shelf.new_folder("reference")
             new = super().place(file, pin, scale, only)
-            plain = {each.name: getattr(new, each.name) for each in fields(new) if each.type in (int, float, bool)}
-            entry = self._shelf.put(name, {"reference": plain, "offset": self.offset}, self.store)
+            entry = self._shelf.put(name, {"reference": plain_facts(new), "offset": self.offset}, self.store)
         self.offset = entry.facts["offset"]
         self.placed[file] = Placed(name, recall_reference(entry, file, self.source), content)
         return self.placed[file].reference

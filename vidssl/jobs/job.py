@@ -1,5 +1,8 @@
 """What a user asks for, and what comes of it."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,10 +43,16 @@ class Job:
     workers: int | None = None
     scheduler: str | None = None
     teacher: str | Path | None = None
+    photos: bool = False
 
     @property
     def uses_cluster(self) -> bool:
         return bool(self.workers or self.scheduler)
+
+    @property
+    def replaces_own_model(self) -> bool:
+        """Then it is saved last: saved any sooner, it would be another model that a resumed run begins from."""
+        return bool(self.model and self.save_model and Path(self.model).resolve() == Path(self.save_model).resolve())
 
     def __post_init__(self) -> None:
         faults = {
@@ -86,3 +95,14 @@ class Result:
     review: Path
     rendered: int
     """The frames that this run rendered. The others were left by an earlier one."""
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(time.perf_counter() - start, 2)

@@ -1,9 +1,8 @@
 """One run, from the checks to the finished file. Whatever an earlier run left on the shelf is not done again."""
 
 import shutil
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from vidssl.jobs.crew import Crew, Tally
 from vidssl.jobs.disk import require_room_to_render, track_bytes
 from vidssl.jobs.folder import CLAIMS
 from vidssl.jobs.groundwork import film_hash, indexed, placed
-from vidssl.jobs.job import Job, Result
+from vidssl.jobs.job import Job, Result, Stopwatch
 from vidssl.jobs.notes import Notes
 from vidssl.jobs.placements import describe_placements
 from vidssl.jobs.planning import Plan, plan_job
@@ -32,6 +31,10 @@ from vidssl.tasks.task import Brief
 def restore(job: Job, progress: Progress | None = None) -> Result:
     """Train on the job's footage and write the restored film. Mistakes raise `VidsslError`, before any training."""
     progress = progress or Progress()
+    if job.photos:
+        from vidssl.jobs.photos import restore_photos
+
+        return restore_photos(job, progress)
     plan = plan_job(job, progress)
     with plan.folder.held() as scratch:
         with _crew(job, scratch, progress) as crew:
@@ -56,13 +59,13 @@ class _Run:
 
     def __init__(self, job: Job, plan: Plan, progress: Progress, scratch: Path) -> None:
         self.job, self.plan, self.progress, self.shelf = job, plan, progress, plan.folder.shelf
-        self.seconds: dict[str, float] = {}
+        self.watch = Stopwatch()
         source, folder, output = plan.source, plan.folder, plan.output
         self.store = folder.work / "segments" if output.joins_segments else folder.stage(output.path.parent)
         self.shelf.sweep(self.store)
-        with self._timed("index"):
+        with self.watch.timing("index"):
             self.film = indexed(source, Path(job.shots) if job.shots else None, folder, progress)
-        with self._timed("place"):
+        with self.watch.timing("place"):
             self.placed = placed(Path(job.refs), source, self.film, plan.scale, folder, progress) if job.refs else []
             references = [each.reference for each in self.placed]
             self.placements = describe_placements(references, source, self.film.index, progress)
@@ -101,20 +104,18 @@ class _Run:
         lessons = [lesson for lesson in self.lessons if not shelf.get(lesson.name)]
         segments = [each for each in self.segments if not is_rendered(each, shelf, self.store, plan.output.path.parent)]
         self._make_ready(lessons, segments)
-        # Saved any sooner, it would be another model that a resumed run begins from.
-        replaces_own = job.model and job.save_model and Path(job.model).resolve() == Path(job.save_model).resolve()
-        with self._timed("train"):
+        with self.watch.timing("train"):
             crew.do(self.workshop, lessons, Tally(self.progress, "Training", lessons))
             if job.keep_job:
                 self.planner.keep()
-            model = None if replaces_own else self._save()
-        with self._timed("render"):
+            model = None if job.replaces_own_model else self._save()
+        with self.watch.timing("render"):
             crew.do(self.workshop, segments, Tally(self.progress, "Rendering", segments))
             self._require_same_film(segments)
             self._publish()
-        with self._timed("review"):
+        with self.watch.timing("review"):
             placements, page = self._review()
-        model = self._save() if replaces_own else model
+        model = self._save() if job.replaces_own_model else model
         if job.keep_job and plan.pictures is None:
             self._drop_outdated()
         step = plan.source.pictures_per_output_frame
@@ -126,7 +127,7 @@ class _Run:
             references=placements,
             steps=sum(lesson.steps for lesson in self.lessons),
             device=", ".join(sorted(crew.devices)) or str(plan.device),
-            seconds=self.seconds,
+            seconds=self.watch.seconds,
             model=model,
             review=page,
             rendered=sum(len(segment.pictures) for segment in segments) // step,
@@ -213,12 +214,6 @@ class _Run:
                 self.shelf.remove(name)
         self.shelf.sweep(self.store)
         shutil.rmtree(self.plan.folder.work / CHECKPOINTS, ignore_errors=True)
-
-    @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.seconds[stage] = round(time.perf_counter() - start, 2)
 
 
 def _portable(job: Job, plan: Plan) -> Job:

@@ -16,14 +16,18 @@ from vidssl.media.samples import to_floats, to_integers
 from vidssl.media.source import UNTAGGED, Storage
 
 WRITABLE_SUFFIXES = (".png", ".tif", ".tiff", ".dpx", ".exr")
+# Only for photographs that came as such.
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 # These describe how the source file was laid out, not what it shows.
 _LAYOUT_ATTRIBUTES = ("oiio:", "tiff:", "png:", "openexr:", "ICCProfile", "Orientation", "compression", "planarconfig")
 _PNG_FILTER_UP = 32
 _LOSSLESS_EXR = ("none", "rle", "zip", "zips", "piz")
 
 
-def image_storage(suffix: str, source: Storage) -> Storage:
-    """The nearest to the source's storage that a kind of file can hold."""
+def image_storage(suffix: str, source: Storage, colour: bool = False) -> Storage:
+    """The nearest to the source's storage that a kind of file can hold. With `colour`, it is not grey."""
+    if source.grey and colour:
+        source = replace(source, grey=False, icc_profile=None)
     if suffix == ".exr":
         # A half has 11 significant bits.
         half = source.depth <= (16 if source.floating else 10)
@@ -87,6 +91,9 @@ def _describe_encoding(spec: oiio.ImageSpec, suffix: str, storage: Storage, head
         spec.attribute("oiio:BitsPerSample", storage.depth)
         if storage.space == "log" and header is None:
             spec.attribute("dpx:Transfer", "Logarithmic")
+    elif suffix in JPEG_SUFFIXES:
+        spec.attribute("compression", "jpeg:97")
+        spec.attribute("jpeg:subsampling", "4:4:4")
     elif suffix == ".png":
         # A ninth of the default's time, for files a tenth larger.
         spec.attribute("compression", "rle")

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,10 +65,7 @@ class SequencePlan(OutputPlan):
 
     @property
     def _storage(self) -> Storage:
-        storage = self._source.storage
-        if storage.grey and self._colour:
-            storage = replace(storage, grey=False, icc_profile=None)
-        return image_storage(self._suffix, storage)
+        return image_storage(self._suffix, self._source.storage, self._colour)
 
     @property
     def _numbers(self) -> range:

@@ -14,6 +14,14 @@ from vidssl.media.staging import staged
 
 
 def list_stills(folder: Path) -> list[Path]:
+    """`image_files`, all of which must be of kinds that can be read."""
+    stills = image_files(folder)
+    for still in stills:
+        require_readable(still)
+    return stills
+
+
+def image_files(folder: Path) -> list[Path]:
     """The images in a folder, by name. Hidden files, side files and sub-folders are passed over."""
     try:
         files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and not file.is_dir())
@@ -21,10 +29,7 @@ def list_stills(folder: Path) -> list[Path]:
         raise VidsslError(
             f"{folder} cannot be read as a folder ({error.strerror}). Give a folder of images."
         ) from error
-    stills = [file for file in files if file.suffix.lower() in READABLE_SUFFIXES | CAMERA_SUFFIXES]
-    for still in stills:
-        require_readable(still)
-    return stills
+    return [file for file in files if file.suffix.lower() in READABLE_SUFFIXES | CAMERA_SUFFIXES]
 
 
 def read_still(path: Path, source: Source | None = None, space: str | None = None) -> Picture:
