@@ -28,6 +28,7 @@ def test_a_label_pulls_only_as_far_as_the_student_is_worse_than_it():
     assert pull(0.01, 0.05) < 0.02
     assert pull(0.5, 0.05) > 0.9
     assert pull(0.5, 0.05, doubt=-12.0) < 0.1
+    assert pull(0.5, 0.05, doubt=100.0) > 0.9
 
 
 def test_tiles_are_cut_where_the_interest_is():
