@@ -108,6 +108,8 @@ def test_no_more_pictures_are_held_for_there_being_more(tmp_path):
     [
         (lambda job: replace(job, output=job.input, write=WriteOptions(overwrite=True)), "holds the originals"),
         (lambda job: replace(job, output=job.refs, write=WriteOptions(overwrite=True)), "holds the originals"),
+        (lambda job: replace(job, output=job.input / "%06d.png"), "give -o a folder"),
+        (lambda job: replace(job, input=job.refs, photos=False), "pass --photos"),
         (lambda job: replace(job, output=job.preset), "give -o a folder"),
         (lambda job: replace(job, input=job.input / "a.png"), "cannot be read as a folder"),
         (lambda job: replace(job, write=WriteOptions(codec="ffv1")), "--codec means nothing with --photos"),

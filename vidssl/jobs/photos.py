@@ -1,5 +1,6 @@
 """One run over a folder of photographs. Like a film's, it goes on from wherever it was stopped."""
 
+import mimetypes
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -29,7 +30,7 @@ from vidssl.rendering.renderer import Finish, Rendered, Renderer
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.checkpoints import Checkpoint
-from vidssl.training.trainer import StillTrainer
+from vidssl.training.still_trainer import StillTrainer
 
 FOR_FILMS_ONLY = (
     *("shots", "size", "keep_job", "workers", "scheduler"),
@@ -79,9 +80,10 @@ class _Run:
         return {photo: output_name(photo) for photo in taken.values()}
 
     def _require_own_folder(self) -> None:
+        names_a_file = (mimetypes.guess_type(self.output.name)[0] or "").startswith(("image/", "video/"))
+        if not self.output.is_dir() and (self.output.exists() or names_a_file):
+            raise VidsslError(f"{self.output} names a file. With --photos, give -o a folder.")
         if self.output.exists():
-            if not self.output.is_dir():
-                raise VidsslError(f"{self.output} is a file. With --photos, give -o a folder.")
             # The originals may be links to the files that would be replaced.
             originals = [*self.album.photos, *self.album.pairs.values()]
             homes = {place.parent for file in originals for place in (file, file.resolve())}

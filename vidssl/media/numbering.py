@@ -49,7 +49,9 @@ def find_pattern(folder: Path, files: list[Path]) -> Pattern:
             groups[match[1], match[3] + file.suffix].append(match[2])
     patterns = [Pattern(folder, prefix, min(map(len, digits)), ending) for (prefix, ending), digits in groups.items()]
     if not patterns:
-        raise VidsslError(f"{folder} holds no numbered images. Give a video, or frames named like plate.1001.exr.")
+        raise VidsslError(
+            f"{folder} holds no numbered images. Give a video or frames named like plate.1001.exr, or pass --photos."
+        )
     if len(patterns) > 1:
         names = ", ".join(pattern.path.name for pattern in patterns[:3])
         raise VidsslError(f"{folder} holds several sequences ({names}). Name one, such as {patterns[0].path}.")

@@ -114,7 +114,7 @@ class SequenceSource(Source):
         if (width, height) != self.size:
             raise VidsslError(
                 f"{self._files[index]} is {width}x{height}, but the sequence starts at "
-                f"{self.size[0]}x{self.size[1]}. Export every frame at one size."
+                f"{self.size[0]}x{self.size[1]}. Export every frame at one size, or pass --photos."
             )
         # PNG optimisers store each frame in as little as it needs; the output must hold the richest.
         known, found = self.storage, image.storage
