@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidssl.frames import box_blur, pool, power, resize
+from vidssl.networks.evidence import LARGEST_DOUBT
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.inference import infer
 from vidssl.networks.pretrained import Pretrained
@@ -58,7 +59,8 @@ class PseudoLabeller:
             shares, error = F.one_hot(drawn, len(shares)).movedim(-1, 0).to(shares), error.mean().expand_as(error)
         label = proposals.guess + (resize(shares, task.answer_size) * proposals.offsets).sum(0, keepdim=True)
         # The judge knows this film, and the mixer knows how real flows fail.
-        error = ((resize(error, task.coarse_size) + proposals.doubt) / 2).exp() / task.layout.gain
+        doubt = (resize(error, task.coarse_size) + proposals.doubt) / 2
+        error = doubt.clamp(max=LARGEST_DOUBT).exp() / task.layout.gain
         guess, evidence = (proposals.guess, proposals.evidence) if weakened is moment else task.evidence(weakened)
         picture = label_picture(evidence, label - guess, error=error)
         if not settings.pseudo.focus:
