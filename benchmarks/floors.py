@@ -78,7 +78,7 @@ def network_operations(task, size, scale):
         for net in GuidedNet(TASKS[task].layout).modules():
             if isinstance(net, UNet):
                 fine = torch.empty(1, net.see_fine.in_channels, height * net.stride, width * net.stride)
-                net.run(fine, torch.empty(1, net.see_coarse.in_channels, height, width))
+                net.outputs(net.features(fine, torch.empty(1, net.see_coarse.in_channels, height, width), 1))
     return counter.get_total_flops()
 
 

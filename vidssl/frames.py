@@ -8,7 +8,8 @@ Filters are sums of shifted slices. torch's own kernels for them vectorise over 
 too few: on a CPU they take five to ten times as long.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import torch
@@ -18,10 +19,25 @@ from torch.nn import functional as F
 Size = tuple[int, int]
 # Half way between two pixels, this gives the kernel of torch's and OpenCV's bicubic warps.
 CUBIC_SHARPNESS = 0.75
+# A few planes of so many pixels stay in a CPU's cache.
+STRIP_PIXELS = 2**17
 
 
 def size_of(pictures: Tensor) -> Size:
     return pictures.shape[-1], pictures.shape[-2]
+
+
+def in_strips(work: Callable[..., Tensor], *pictures: Tensor) -> Tensor:
+    """`work(*pictures)`, where that needs no neighbouring rows. Every height is a multiple of the last one's.
+
+    On a CPU, large pictures go a few rows at a time, which is quicker and takes less memory.
+    """
+    rows = pictures[-1].shape[-2]
+    step = max(STRIP_PIXELS * rows // max(math.prod(size_of(each)) for each in pictures), 1)
+    if step >= rows or not pictures[0].is_cpu:
+        return work(*pictures)
+    strips = zip(*(each.split(step * each.shape[-2] // rows, -2) for each in pictures), strict=True)
+    return torch.cat([work(*strip) for strip in strips], -2)
 
 
 def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:

@@ -25,8 +25,10 @@ from vidssl.analysis.looks import (
 from vidssl.analysis.overlays import WORKING_PIXELS, Overlay, Still, View
 from vidssl.analysis.registering import closely_registered, registered, roughly_registered
 from vidssl.analysis.warps import STRETCH, Warp, rectangle
+from vidssl.color import BT601
+from vidssl.devices import CPU
 from vidssl.frames import Size
-from vidssl.media.source import Source
+from vidssl.media.source import Picture, Source
 
 SURE = 0.93
 """A fit on thumbnails at which no other framing is tried."""
@@ -95,9 +97,9 @@ class Finder:
 
     def unmoved(self, still: Still, picture: int) -> Match:
         """The still laid over a picture as it is."""
-        ((_, rgb),) = self._read([picture])
-        view = self._view(rgb, size_within(self.source.size, WORKING_PIXELS))
-        return Match(picture, rgb, Overlay.of(still, STRETCH, view))
+        (read,) = self._read([picture])
+        view = self._view(read, size_within(self.source.size, WORKING_PIXELS))
+        return Match(picture, read.rgb, Overlay.of(still, STRETCH, view))
 
     def broadly_agrees(self, still: Still, picture: int) -> bool:
         """Whether light and dark lie in the same places, or both are plain."""
@@ -105,9 +107,9 @@ class Finder:
         ours, theirs = (resized(shade - shade.mean(), SIGNATURE_SIZE) * 255 for shade in shades)
         return correlation(ours, theirs) > 0.9 or bool(ours.std() < 4 and theirs.std() < 2)
 
-    def _view(self, rgb: Tensor, size: Size) -> View:
+    def _view(self, picture: Picture, size: Size) -> View:
         inside = box_mask(scaled_box(self.index.picture_area, self.source.size, size), size)
-        return View(grey(tensor_to_image(rgb, size)), inside)
+        return View(tensor_to_image(picture.luma_on(CPU, self.source.luma_weights or BT601), size), inside)
 
     def _thumbnail(self, picture: int) -> View:
         return View(grey(self.index.thumbnails[picture]), self._thumbnail_inside)
@@ -153,7 +155,7 @@ class Finder:
 
     def _decide(self, still: Still, rough: dict[int, Overlay], hints: Sequence[int]) -> Match:
         """Compare the finalists, given best first, on their full pictures."""
-        pictures = dict(self._read(rough))
+        pictures = {picture.index: picture for picture in self._read(rough)}
         leader = next(iter(rough))
 
         def close(picture: int, size: Size) -> Overlay:
@@ -180,12 +182,12 @@ class Finder:
             # Resampling has to earn its cost.
             unmoved = Overlay.of(still, STRETCH, overlay.view)
             overlay = unmoved if 1 - unmoved.fit < 1.04 * (1 - overlay.fit) else overlay
-        return Match(winner, pictures[winner], overlay)
+        return Match(winner, pictures[winner].rgb, overlay)
 
-    def _read(self, pictures: Iterable[int]) -> Iterator[tuple[int, Tensor]]:
+    def _read(self, pictures: Iterable[int]) -> Iterator[Picture]:
         """Near pictures are read in one go, since each seek decodes from a keyframe."""
         wanted = np.array(sorted(pictures))
         for group in np.split(wanted, np.flatnonzero(np.diff(wanted) > 4) + 1):
             for picture in self.source.read(int(group[0]), int(group[-1]) + 1):
                 if picture.index in group:
-                    yield picture.index, picture.rgb
+                    yield picture

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vidssl.frames import in_strips, pad_to_multiple, pool, size_of, unpool
 from vidssl.networks.base import Assembly, Network
 from vidssl.networks.evidence import Answer, Evidence, Layout
 from vidssl.networks.unet import UNet
@@ -16,8 +17,8 @@ class _GuidedNetwork(UNet, Network):
         super().__init__(*inputs, outputs, layout.stride, widths)
         self.layout, self.inputs, self.reach = layout, inputs, 9 * self.multiple
 
-    def _to_log_error(self, doubt: Tensor) -> Tensor:
-        return 2 * doubt - 2 * math.log(4 * self.layout.gain)
+    def log_error(self, features: Tensor) -> Tensor:
+        return 2 * self.read_doubt(features) - 2 * math.log(4 * self.layout.gain)
 
 
 class Mixer(_GuidedNetwork):
@@ -31,12 +32,37 @@ class Mixer(_GuidedNetwork):
         super().__init__(layout, (fine, coarse), candidates + 2 * channels, layout.widths)
 
     def forward(self, evidence: Evidence) -> Answer:
+        def mix(fine: Tensor, coarse: Tensor, features: Tensor) -> Tensor:
+            return self.mix(Evidence(fine, coarse), self.outputs(features))
+
+        features = self.study(evidence)
+        return Answer(in_strips(mix, *evidence, features), self.log_error(features))
+
+    def study(self, evidence: Evidence) -> Tensor:
+        trust, cues = evidence.coarse.split([self.layout.candidates, self.layout.cues], 1)
+        return self.features(evidence.fine, torch.cat([trust.clamp(min=-6) / 3, cues], 1), self.layout.gain)
+
+    def mix(self, evidence: Evidence, outputs: Tensor) -> Tensor:
         layout = self.layout
-        trust, cues = evidence.coarse.split([layout.candidates, layout.cues], 1)
-        outputs, doubt = self.run(evidence.fine * layout.gain, torch.cat([trust.clamp(min=-6) / 3, cues], 1))
         gates, own, residual = outputs.split([layout.candidates, layout.channels, layout.channels], 1)
-        offset = mix_candidates(layout, evidence, gates, own / layout.gain) + residual / layout.gain
-        return Answer(offset, self._to_log_error(doubt))
+        return mix_candidates(layout, evidence, gates, own / layout.gain).add(residual, alpha=1 / layout.gain)
+
+
+class HalfSizeMixer(Network):
+    """A mixer that decides at half the size, in a third of the time. The candidates keep all their detail."""
+
+    def __init__(self, mixer: Mixer) -> None:
+        super().__init__()
+        self.mixer, self.layout = mixer, mixer.layout
+        self.multiple, self.reach = 2 * mixer.multiple, 2 * mixer.reach
+
+    def forward(self, evidence: Evidence) -> Answer:
+        fine, coarse = (pool(part, 2) for part in evidence)
+        features = self.mixer.study(Evidence(pad_to_multiple(fine, self.layout.stride), coarse))
+        outputs = unpool(self.mixer.outputs(features), 2, size_of(evidence.fine))
+        rough = torch.cat([coarse[:, : self.layout.candidates], self.mixer.log_error(features)], 1)
+        trust, doubt = unpool(rough, 2, size_of(evidence.coarse)).split([self.layout.candidates, 1], 1)
+        return Answer(self.mixer.mix(Evidence(evidence.fine, trust), outputs), doubt)
 
 
 class Painter(_GuidedNetwork):
@@ -52,8 +78,8 @@ class Painter(_GuidedNetwork):
         return Evidence(evidence.fine[:, first_view, None], evidence.coarse[:, -1:])
 
     def forward(self, evidence: Evidence) -> Answer:
-        offset, doubt = self.run(evidence.fine * self.layout.gain, evidence.coarse)
-        return Answer(offset / self.layout.gain, self._to_log_error(doubt))
+        features = self.features(*evidence, self.layout.gain)
+        return Answer(self.outputs(features) / self.layout.gain, self.log_error(features))
 
 
 class GuidedNet(Assembly):
@@ -72,7 +98,7 @@ def mix_candidates(layout: Layout, evidence: Evidence, gates: Tensor | float = 0
     """Weigh the candidates, and a proposal of one's own, by their trust and the gates."""
     trust = F.interpolate(evidence.coarse[:, : layout.candidates].float(), scale_factor=layout.stride)
     odds: Tensor = (trust + 2 * gates).clamp(max=30).exp()
-    first, *others = evidence.fine.split(layout.channels, 1)[: layout.candidates]
+    first, *others = evidence.fine[:, : layout.candidates * layout.channels].float().split(layout.channels, 1)
     total: Tensor = first * odds[:, :1] + own
     for offset, weight in zip(others, odds.split(1, 1)[1:], strict=True):
         total = total.addcmul_(offset, weight)

@@ -73,7 +73,7 @@ def _even_share(length: int, tile: int, multiple: int) -> int:
 
 def _crop(pictures: Tensor, box: tuple[int, int, int, int], scale: int) -> Tensor:
     left, top, right, bottom = (scale * edge for edge in box)
-    return pictures[..., top:bottom, left:right].float()
+    return pictures[..., top:bottom, left:right]
 
 
 def _join(parts: tuple[Tensor, ...], axis: int) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vidssl.frames import interleave_columns, pad_to_multiple
+from vidssl.frames import in_strips, pad_to_multiple
 
 
 class Block(nn.Module):
@@ -40,12 +40,17 @@ class UNet(nn.Module):
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
-    def run(self, fine: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:
-        """The fine outputs, and one coarse channel that is read off the features without shaping them."""
+    def features(self, fine: Tensor, coarse: Tensor, gain: float) -> Tensor:
+        """At the coarse size. The fine input counts `gain` times."""
         height, width = coarse.shape[-2:]
-        # A sum of two layouts or two types is ten times as slow. One channel has no layout, and padding gives float32.
-        coarse = coarse.to(memory_format=torch.channels_last)
-        seen = self.see_fine(fine).add_(self.see_coarse(coarse))
+        weight = self.see_fine.weight * gain
+
+        def see(fine: Tensor, coarse: Tensor) -> Tensor:
+            # A sum of two layouts or types is ten times as slow. One channel has no layout, and padding gives float32.
+            seen = F.conv2d(fine.float(), weight, self.see_fine.bias, self.stride)
+            return seen.add_(self.see_coarse(coarse.float().to(memory_format=torch.channels_last)))
+
+        seen = in_strips(see, fine, coarse)
         features = pad_to_multiple(seen, self.multiple).to(seen.dtype)
         skips = []
         for level, encode in enumerate(self.encoders):
@@ -53,21 +58,39 @@ class UNet(nn.Module):
             skips.append(features)
         features = self.decoders[-1](skips.pop())
         for level in reversed(range(len(skips))):
-            features = self.decoders[level](F.interpolate(self.ups[level](features), scale_factor=2).add_(skips[level]))
-        features = features[..., :height, :width]
-        outputs = _Shuffle.apply(self.head(features), self.stride)  # type: ignore[no-untyped-call]
-        return outputs, self.doubt(features.detach()).float()
+            features = self.decoders[level](F.interpolate(self.ups[level](features), scale_factor=2).add_(skips.pop()))
+        return features[..., :height, :width]
+
+    def outputs(self, features: Tensor) -> Tensor:
+        """At the fine size."""
+        outputs: Tensor = _Shuffle.apply(self.head(features), self.stride)  # type: ignore[no-untyped-call]
+        return outputs
+
+    def read_doubt(self, features: Tensor) -> Tensor:
+        """One coarse channel, which does not shape the features."""
+        doubt: Tensor = self.doubt(features.detach()).float()
+        return doubt
 
 
 class _Shuffle(torch.autograd.Function):
-    """`pixel_shuffle` in a third of its time, to float32 planes: so few channels would not vectorise as the last."""
+    """`pixel_shuffle` in a tenth of its time, to float32 planes: so few channels would not vectorise as the last.
+
+    Values that stay neighbours are moved together, as one wide integer.
+    """
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, stride: int) -> Tensor:
         ctx.stride, ctx.dtype = stride, features.dtype
-        planes = features.contiguous().float().unflatten(1, (-1, stride, stride))
-        return interleave_columns(planes.unbind(3)).transpose(2, 3).flatten(2, 3)
+        count, _, height, width = features.shape
+        runs = _widened(features.permute(0, 2, 3, 1).reshape(count, height, width, -1, stride, stride))
+        planes = runs.permute(0, 3, 1, 4, 2, 5).flatten().view(features.dtype)
+        return planes.float().view(count, -1, height * stride, width * stride)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return F.pixel_unshuffle(gradient.to(ctx.dtype), ctx.stride), None
+
+
+def _widened(runs: Tensor) -> Tensor:
+    size, kinds = runs.shape[-1] * runs.element_size(), (torch.int64, torch.int32, torch.int16)
+    return runs.contiguous().view(next(kind for kind in kinds if size % kind.itemsize == 0))

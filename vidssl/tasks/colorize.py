@@ -8,21 +8,18 @@ from torch import Tensor
 
 from vidssl.color import BT709
 from vidssl.devices import constant
-from vidssl.frames import (
-    box_blur,
-    flow_to_positions,
-    mix_channels,
-    pool,
-    quick_warp,
-    unpool,
-)
+from vidssl.frames import box_blur, flow_to_positions, mix_channels, pool, quick_warp, unpool
 from vidssl.media.pictures import Picture, Tinted
+from vidssl.networks.base import Network
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
+from vidssl.networks.guided import HalfSizeMixer, Mixer
 from vidssl.tasks.palette import build_palette, look_up
 from vidssl.tasks.task import Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
 
 # Chroma is predicted at no more pixels than this: what 4:2:0 keeps of a 2K picture.
 MOST_CHROMA_PIXELS = 1024 * 576
+# In more pixels than this, where to believe a reference changes slowly enough to be decided at half the size.
+MOST_MIXED_PIXELS = 640 * 480
 RGB_TO_CHROMA = ((-0.11457, -0.38543, 0.5), (0.5, -0.45415, -0.04585))
 CHROMA_TO_RGB = ((0.0, 1.5748), (-0.18732, -0.46812), (1.8556, 0.0))
 
@@ -120,6 +117,9 @@ class Colorize(Task):
         cues += [support.log().clamp(min=-14) / 3 + 2, coarse_grey * 4 - 2]
         evidence = gather_evidence(self.layout, [*chromas, detail, *mismatches], [*trusts, *cues])
         return torch.zeros_like(chromas[0]), evidence
+
+    def mixer(self, mixer: Mixer) -> Network:
+        return HalfSizeMixer(mixer) if math.prod(self.answer_size) > MOST_MIXED_PIXELS else mixer
 
     def _carry(self, guide: Guide, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The reference's chroma here, how its grey differs from this, and how much brighter this picture is."""

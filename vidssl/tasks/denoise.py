@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import partial, reduce
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from vidssl.color import power_to_shoulder, shoulder_to_power
-from vidssl.frames import box_blur, flow_to_positions, inside, pool, sample, unpool, warp
+from vidssl.frames import box_blur, flow_to_positions, in_strips, inside, pool, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
 from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
@@ -69,6 +69,9 @@ class Denoise(Task):
         return shoulder_to_power(rgb) if self.brief.unbounded else rgb
 
     def view(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
+        return in_strips(partial(self._toned, between=between), rgb)
+
+    def _toned(self, rgb: Tensor, between: Mapping[int, float]) -> Tensor:
         rgb = self._exposable(rgb)
         if self.brief.keep_exposure:
             return rgb * self.fitted["gain"]

@@ -7,7 +7,7 @@ from vidssl.frames import pad_to_multiple
 from vidssl.networks.evidence import Layout
 
 # Larger evidence is held at half precision, as training holds all of it.
-MOST_PRECISE_PIXELS = 2**22
+MOST_PRECISE_PIXELS = 2**20
 
 
 class Layers:

@@ -45,7 +45,7 @@ class _GuidedRestorer:
         if painter and not any(moment.guides):
             offset, doubt = self._paint(painter, evidence)
         else:
-            offset, doubt = mixed = infer(self._net.mixer, evidence, task.answer_size, self._flips)
+            offset, doubt = mixed = infer(task.mixer(self._net.mixer), evidence, task.answer_size, self._flips)
             if painter and self._painter_has_learnt:
                 offset, doubt = self._blend(mixed, self._paint_by_guides(painter, moment, evidence))
         return Answer(guess + offset, doubt)

@@ -12,7 +12,9 @@ from torch import Tensor
 from vidssl.devices import constant
 from vidssl.frames import Size, flow_to_positions, inside, pool, sample, size_of
 from vidssl.media.pictures import Picture, Tinted
+from vidssl.networks.base import Network
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
+from vidssl.networks.guided import Mixer
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,10 @@ class Task(ABC):
     @abstractmethod
     def evidence(self, moment: Moment) -> tuple[Tensor, Evidence]:
         """A plain first guess at the answer, and the evidence for a better one."""
+
+    def mixer(self, mixer: Mixer) -> Network:
+        """As it is run on whole pictures."""
+        return mixer
 
     def alone(self, picture: Picture, view: Tensor) -> Moment:
         """With no guides, and nothing before or after it."""

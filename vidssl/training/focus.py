@@ -26,9 +26,9 @@ def interest_in(errors: Tensor, focus: float) -> Tensor:
 @torch.no_grad()
 def trace_doubts(footage: Footage, mixer: Mixer, moments: Iterable[Moment]) -> dict[int, Tensor]:
     """The moments' expected errors, summed where their flows lead in each reference. The keys are its pictures."""
-    traced: dict[int, Tensor] = {}
+    task, traced = footage.task, dict[int, Tensor]()
     for moment in moments:
-        errors = pool(infer(mixer, footage.task.evidence(moment)[1], footage.task.answer_size).expected_error, CELL)
+        errors = pool(infer(task.mixer(mixer), task.evidence(moment)[1], task.answer_size).expected_error, CELL)
         width, height = size = size_of(errors)
         references = footage.around(footage.index.shot_of(moment.picture.index), moment.picture.index)
         for reference, guide in zip(references, moment.guides, strict=True):

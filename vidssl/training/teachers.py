@@ -27,7 +27,7 @@ def propose(task: Task, net: Mixer, moment: Moment, flips: int, guest: Pretraine
     """The averaged mixer over several flips; the carried references; the task's own expert; and the user's model."""
     guess, evidence = task.evidence(moment)
     width, height = task.answer_size
-    answer = infer(net, evidence, task.answer_size, flips)
+    answer = infer(task.mixer(net), evidence, task.answer_size, flips)
     carried = mix_candidates(task.layout, evidence)[..., :height, :width]
     offsets = [answer.offset, carried, task.expert(moment, guess, evidence, answer.offset)]
     if guest:
