@@ -41,7 +41,7 @@ def in_strips(work: Callable[..., Tensor], *pictures: Tensor) -> Tensor:
 
 
 def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
-    """`mode` is "bilinear" or "bicubic". Shrinking is antialiased."""
+    """`mode` is "bilinear" or "bicubic". Shrinking is antialiased. No gradient passes."""
     width, height = size_of(pictures)
     if (width, height) == size:
         return pictures
@@ -50,7 +50,10 @@ def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
         phases = _phases(up, mode)
         padded = _pad(pictures, len(phases[0]) // 2)
         wide = interleave_columns([filter_along(padded, -1, taps) for taps in phases])
-        return torch.stack([filter_along(wide, -2, taps) for taps in phases], -2).flatten(-3, -2)
+        rows = wide.new_empty(*pictures.shape[:-1], up, size[0])
+        for phase, taps in enumerate(phases):
+            filter_along(wide, -2, taps, out=rows[..., phase, :])
+        return rows.flatten(-3, -2)
     if mode == "bilinear" and (size[0] * down, size[1] * down) == (width, height):
         rim = down // 2
         taps = [_weight((tap - rim + 0.5) / down - 0.5, mode) / down for tap in range(down + 2 * rim)]
@@ -74,11 +77,13 @@ def _phases(factor: int, mode: str) -> list[list[float]]:
     return [[_weight(tap - offset, mode) for tap in range(-reach, reach + 1)] for offset in offsets]
 
 
-def filter_along(pictures: Tensor, dim: int, taps: Sequence[float], stride: int = 1) -> Tensor:
+def filter_along(
+    pictures: Tensor, dim: int, taps: Sequence[float], stride: int = 1, out: Tensor | None = None
+) -> Tensor:
     """The weighted sum of each whole window along an axis."""
     slices = pictures.unfold(dim, len(taps), stride).unbind(-1)
     (first, weight), *others = ((shifted, tap) for shifted, tap in zip(slices, taps, strict=True) if tap)
-    total = first * weight
+    total = torch.mul(first, weight, out=out)
     for shifted, weight in others:
         total.add_(shifted, alpha=weight)
     return total
@@ -151,7 +156,12 @@ def flow_to_positions(flow: Tensor, size: Size) -> Tensor:
 
 
 def sample(pictures: Tensor, positions: Tensor, mode: str = "bilinear") -> Tensor:
-    return F.grid_sample(pictures, positions.movedim(1, -1), mode, "border", align_corners=False)
+    """On a CPU, torch gives each picture of a batch one thread, so a lone picture is sampled as a batch of bands."""
+    grid, lone = positions.movedim(1, -1), pictures.is_cpu and len(pictures) == 1
+    if (bands := math.gcd(grid.shape[1], torch.get_num_threads()) if lone else 1) == 1:
+        return F.grid_sample(pictures, grid, mode, "border", align_corners=False)
+    copies, grids = pictures.expand(bands, *pictures.shape[1:]), grid[0].unflatten(0, (bands, -1))
+    return F.grid_sample(copies, grids, mode, "border", align_corners=False).movedim(0, 1).flatten(1, 2)[None]
 
 
 def warp(pictures: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:

@@ -36,11 +36,12 @@ def in_order(work: Callable[[Item], Outcome], items: Iterable[Item], workers: in
 
 
 @contextmanager
-def sharing_cores(workers: int) -> Iterator[None]:
-    """Whole pictures divide among cores better than single operations do."""
+def sharing_cores(workers: int, cores: int | None = None) -> Iterator[None]:
+    """Whole pictures divide among cores better than single operations do. `cores` overrules an outer sharing."""
     torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
-    torch.set_num_threads(max(torch_threads // workers, 1))
-    cv2.setNumThreads(max(torch_threads // workers, 1))
+    each = max((cores or torch_threads) // workers, 1)
+    torch.set_num_threads(each)
+    cv2.setNumThreads(each)
     try:
         yield
     finally:

@@ -147,6 +147,7 @@ class Workshop:
             start, footage, pictures, briefing.settings, lesson.steps, progress, show, checkpoint, guest
         )
         shelve_trained(self._shelf, lesson.name, net, curves, checkpoint)
+        give_memory_back()
 
     def _render(self, segment: Segment, progress: Progress) -> None:
         finish, pictures, folder = self.briefing.finish, segment.pictures, self._shelf.new_folder("segment")

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, cast
 
 import av
+import torch
 from av.codec.context import Flags
 from av.container import InputContainer, OutputContainer
 
@@ -141,7 +142,9 @@ class VideoEncoder:
             context.flags |= Flags.interlaced_dct | Flags.interlaced_me
         if chosen.codec.name == "hevc" and chosen.container.has_edit_lists:
             context.codec_tag = "hvc1"  # Apple's players refuse the default.
-        context.thread_type, context.thread_count = "AUTO", 0
+        # x264 keeps up with the render on half the cores, and each of its threads holds several frames.
+        threads = max(torch.get_num_threads() // 2, 1) if chosen.codec.name == "h264" else 0
+        context.thread_type, context.thread_count = "AUTO", threads
         self._tag(context)
         context.options = encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data)
         if layout.family == "yuv" and any(layout.halvings):

@@ -1,6 +1,7 @@
 """Exact random access to the frames of a scanned video."""
 
 import threading
+import weakref
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,8 @@ _SHORT_GAP = 2
 class _Decoder:
     def __init__(self, path: Path, facts: VideoFacts, index: FrameIndex) -> None:
         self._container = open_container(path)
+        # An open container and its streams form a cycle, in which the decoder's frames would wait for the collector.
+        weakref.finalize(self, self._container.close).atexit = False
         self._stream, self._context = start_decoder(self._container, facts, known_sound=not index.damage)
         self._index = index
         self._frames = _decode(self._container, self._stream, self._context)

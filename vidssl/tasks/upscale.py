@@ -7,7 +7,7 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from vidssl.frames import box_blur, pool, power, resize, size_of, unpool, warp
+from vidssl.frames import box_blur, in_strips, pool, power, resize, size_of, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
 from vidssl.tasks.shrinking import fit_taps, shrink
@@ -46,7 +46,7 @@ class Upscale(Task):
         """The still with the video's colour and, from a few pixels up, its light."""
         scale = self.brief.scale
         mask = pool(pair.mask, scale)
-        still = fit_tone(pool(pair.target, scale), pair.source, mask)(pair.target)
+        still = in_strips(fit_tone(pool(pair.target, scale), pair.source, mask), pair.target)
         weighted = torch.cat([(pair.source - pool(still, scale)) * mask, mask], 1)
         difference, weight = box_blur(box_blur(weighted, 6), 6).split(3, 1)
         still += resize(difference / (weight + 1e-4), size_of(still))

@@ -1,8 +1,10 @@
 """Filling the pools from a film, with its guides."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -10,7 +12,7 @@ from torch import Tensor
 from vidssl.networks.base import Assembly
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.pretrained import Pretrained
-from vidssl.overlap import in_order
+from vidssl.overlap import WORKING_BYTES, in_order, sharing_cores, workers_for
 from vidssl.progress import Progress, tracked
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
@@ -21,13 +23,21 @@ from vidssl.training.labelled import labelled_moments
 from vidssl.training.pools import Pools, spread
 from vidssl.training.pseudo_labels import NEAR, PseudoLabeller, weaken
 from vidssl.training.teachers import Proposals, propose
-from vidssl.training.tiles import TilePool, Tiles, label_picture
+from vidssl.training.tiles import POOL_BYTES, TilePool, Tiles, label_picture
 
+Case = TypeVar("Case")
+Outcome = TypeVar("Outcome")
 JUDGED_REFERENCES = 3
 # A picture has one draw of guides, so too few of them would teach their accidents.
 LEAST_MOMENTS, MOST_MOMENTS = 40, 60
 MOST_LABELLED_PICTURES = 24
 TRACED_PER_REFERENCE = 5
+# For each pixel of the answer, about what a thread needs to have a picture labelled.
+TEACHING_BYTES = 800
+# Beside pictures so large that one takes all the working memory.
+SMALL_POOL_BYTES = 200 * 2**20
+# One thread reads and tracks for them all.
+MOST_WORKERS = 2
 
 
 class Examples(Pools):
@@ -40,19 +50,21 @@ class Examples(Pools):
         rng: torch.Generator,
         progress: Progress,
         guest: Pretrained | None = None,
-        workers: int = 1,
     ) -> None:
         """`net` is as it was before training, and stays so."""
         assert isinstance(net, GuidedNet)
         task = footage.task
         super().__init__(task, net.student, min(settings.tile, *task.coarse_size), settings, rng, progress)
-        self.footage, self._net, self._guest, self._workers = footage, net, guest, workers
+        self.footage, self._net, self._guest = footage, net, guest
+        self._cores, teaching = torch.get_num_threads(), TEACHING_BYTES * math.prod(task.answer_size)
+        self._workers = min(workers_for(teaching), MOST_WORKERS)
+        self._pool_bytes = POOL_BYTES if teaching <= WORKING_BYTES else SMALL_POOL_BYTES
         self.references, self._unlabelled = footage.references_among(pictures), footage.unlabelled_among(pictures)
         labelled = {reference.picture for reference in footage.references}
         self._near = [each for each in self._unlabelled if not labelled.isdisjoint(range(each - NEAR, each + NEAR + 1))]
 
     def labelled(self, draws: int) -> TilePool:
-        guided, (tiles, enough) = self._net.student.reads_guides, self._empty_pool(draws)
+        guided, (tiles, enough) = self._net.student.reads_guides, self._empty_pool(draws, self._pool_bytes)
         moments = min(len(self.references), MOST_MOMENTS)
         if guided:
             moments = max(min(3 * moments, MOST_MOMENTS), min(LEAST_MOMENTS, 2 * enough), enough)
@@ -65,11 +77,11 @@ class Examples(Pools):
             return self._based(picture, moment), interest.get(moment.picture.index)
 
         cases = labelled_moments(self.footage, self.references, moments, self._forked(), guided)
-        return self._filled(tiles, in_order(label, cases, self._workers), moments, "Preparing references")
+        return self._filled(tiles, self._each(label, cases), moments, "Preparing references")
 
     def unlabelled(self, draws: int, teacher: Assembly | None) -> TilePool:
         assert teacher is None or isinstance(teacher, GuidedNet)
-        tiles, enough = self._empty_pool(draws)
+        tiles, enough = self._empty_pool(draws, self._pool_bytes // 2)
         count = min(max(enough, 8), MOST_LABELLED_PICTURES)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
         guided = self._net.student.reads_guides
@@ -87,7 +99,11 @@ class Examples(Pools):
 
         rng = self._forked()
         cases = ((moment, weaken(self.task, moment, rng) if guided else moment) for moment in self._moments(pictures))
-        return self._filled(tiles, in_order(label, cases, self._workers), len(pictures), "Pseudo-labelling")
+        return self._filled(tiles, self._each(label, cases), len(pictures), "Pseudo-labelling")
+
+    def _each(self, work: Callable[[Case], Outcome], cases: Iterable[Case]) -> Iterator[Outcome]:
+        with sharing_cores(self._workers, self._cores):
+            yield from in_order(work, cases, self._workers)
 
     def _based(self, picture: Tiles, moment: Moment) -> Tiles:
         if not self._with_base:
@@ -119,4 +135,4 @@ class Examples(Pools):
             return moment.view, propose(self.task, teacher.mixer, moment, 1, self._guest), anchor.answer, anchor.mask
 
         cases = labelled_moments(self.footage, self.references, JUDGED_REFERENCES, self._forked())
-        return calibrate_judge(self.task, in_order(contest, cases, self._workers), self.rng)
+        return calibrate_judge(self.task, self._each(contest, cases), self.rng)

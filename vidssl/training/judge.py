@@ -1,6 +1,8 @@
 """The judge: which teacher is nearest the truth in each region, and how near."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import starmap
 
 import torch
 from torch import Tensor, nn
@@ -28,16 +30,17 @@ def _by_region(task: Task, energy: Tensor) -> Tensor:
 def describe(task: Task, view: Tensor, proposals: Proposals) -> Tensor:
     """(teachers, features, h, w): what can be told about each proposal without the truth."""
     offsets, layout = proposals.offsets, task.layout
-    count = len(offsets)
-    answers = proposals.guess + offsets
-    own = [
-        power(task.unexplained(view, answers)),
-        power(offsets),
-        power(offsets - offsets.mean(0)),
-        power(offsets - offsets[:1]),
-        power(answers - box_blur(answers, 1)),
-    ]
-    features = torch.cat([_by_region(task, energy) for energy in own], 1)
+    count, mean = len(offsets), offsets.mean(0)
+
+    def faults(offset: Tensor) -> Iterator[Tensor]:
+        answer = proposals.guess + offset
+        yield power(task.unexplained(view, answer))
+        yield power(offset)
+        yield power(offset - mean)
+        yield power(offset - offsets[:1])
+        yield power(box_blur(answer, 1).sub_(answer))
+
+    features = torch.cat([torch.cat([_by_region(task, each) for each in faults(x)], 1) for x in offsets.split(1)])
     trust = pool(proposals.evidence.coarse[:, : layout.candidates].clamp(min=-6), REGION) / 3
     shared = torch.cat([trust, _by_region(task, proposals.doubt.exp()), features.mean(0, keepdim=True)], 1)
     identity = torch.eye(count, device=view.device)[..., None, None].expand(-1, -1, *features.shape[2:])
@@ -68,18 +71,8 @@ def calibrate_judge(
     The merits are trained by contrast: proposals for one region compete, and the loss is the true error of
     the mix that they win. That needs only the products of the proposals' errors, not their pixels.
     """
-    described, multiplied = [], []
-    for view, proposals, truth, mask in cases:
-        errors = (proposals.guess + proposals.offsets - truth) * task.layout.gain
-        products = torch.stack(
-            [pool(task.coarse((errors * error).mean(1))[None], REGION)[0] for error in errors[:, None]]
-        )
-        valid = pool(task.coarse(mask), REGION).flatten()
-        chosen = (valid + torch.rand(len(valid), generator=rng).to(valid) / 10).argsort(descending=True)
-        chosen = chosen[: min(int(valid.gt(0.9).sum()) + 1, MOST_CALIBRATION_REGIONS)]
-        described.append(describe(task, view, proposals).flatten(2).permute(2, 0, 1)[chosen])
-        multiplied.append(products.flatten(2).permute(2, 0, 1)[chosen])
-    features, products = torch.cat(described), torch.cat(multiplied)
+    regions = starmap(partial(_known_regions, task, rng), cases)
+    features, products = map(torch.cat, zip(*regions, strict=True))
     judge = Judge(features.shape[-1]).to(features.device)
     optimizer = torch.optim.Adam(judge.parameters(), fused=True)
     for step in range(CALIBRATION_STEPS):
@@ -94,3 +87,18 @@ def calibrate_judge(
         loss.backward()
         optimizer.step()
     return judge
+
+
+def _known_regions(
+    task: Task, rng: torch.Generator, view: Tensor, proposals: Proposals, truth: Tensor, mask: Tensor
+) -> tuple[Tensor, Tensor]:
+    """For some regions where the truth holds: (n, teachers, features), and the errors' (n, teachers, teachers)."""
+    described = describe(task, view, proposals)
+    errors = (proposals.offsets + (proposals.guess - truth)).mul_(task.layout.gain)
+    products = torch.stack(
+        [pool(task.coarse(torch.stack([(one * other).mean(0) for other in errors])), REGION) for one in errors]
+    )
+    valid = pool(task.coarse(mask), REGION).flatten()
+    chosen = (valid + torch.rand(len(valid), generator=rng).to(valid) / 10).argsort(descending=True)
+    chosen = chosen[: min(int(valid.gt(0.9).sum()) + 1, MOST_CALIBRATION_REGIONS)]
+    return described.flatten(2).permute(2, 0, 1)[chosen], products.flatten(2).permute(2, 0, 1)[chosen]

@@ -19,10 +19,6 @@ from vidssl.training.tiles import Supply
 Look = Callable[[Assembly], None]
 
 
-def threads_for(net: Assembly) -> int:
-    return min(shards_for(net), torch.get_num_threads())
-
-
 def study(
     net: Assembly,
     pools: Pools,
@@ -32,7 +28,7 @@ def study(
     stage: str = "Training",
 ) -> tuple[Assembly, Curves]:
     """Train the net's student. Gives its running average, and the error of each loss term as training went on."""
-    settings, threads = pools.settings, threads_for(net)
+    settings, threads = pools.settings, min(shards_for(net), torch.get_num_threads())
     with sharing_cores(threads), ThreadPoolExecutor(threads, "vidssl-train") as crew:
         regime = regime_for(settings, net.student, pools.task)
         learner = Learner(net, steps, settings.learning_rate, crew.map if threads > 1 else map, regime)

@@ -57,11 +57,15 @@ class PseudoLabeller:
             rng = torch.Generator().manual_seed(settings.seed + moment.picture.index)
             drawn = torch.randint(len(shares), error.shape[1:], generator=rng)
             shares, error = F.one_hot(drawn, len(shares)).movedim(-1, 0).to(shares), error.mean().expand_as(error)
-        label = proposals.guess + (resize(shares, task.answer_size) * proposals.offsets).sum(0, keepdim=True)
+        label = proposals.guess.clone()
+        for share, offset in zip(shares.split(1), proposals.offsets.split(1), strict=True):
+            label.addcmul_(resize(share, task.answer_size), offset)
         # The judge knows this film, and the mixer knows how real flows fail.
         doubt = (resize(error, task.coarse_size) + proposals.doubt) / 2
         error = doubt.clamp(max=LARGEST_DOUBT).exp() / task.layout.gain
-        guess, evidence = (proposals.guess, proposals.evidence) if weakened is moment else task.evidence(weakened)
+        shown = (proposals.guess, proposals.evidence) if weakened is moment else None
+        del proposals, offset  # Before more evidence takes as much memory.
+        guess, evidence = shown or task.evidence(weakened)
         picture = label_picture(evidence, label - guess, error=error)
         if not settings.pseudo.focus:
             return picture, None

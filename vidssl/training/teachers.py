@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vidssl.frames import resize
+from vidssl.frames import in_strips, resize
 from vidssl.networks.evidence import Evidence
 from vidssl.networks.guided import Mixer, mix_candidates
 from vidssl.networks.inference import infer
@@ -28,8 +28,9 @@ def propose(task: Task, net: Mixer, moment: Moment, flips: int, guest: Pretraine
     guess, evidence = task.evidence(moment)
     width, height = task.answer_size
     answer = infer(task.mixer(net), evidence, task.answer_size, flips)
-    carried = mix_candidates(task.layout, evidence)[..., :height, :width]
-    offsets = [answer.offset, carried, task.expert(moment, guess, evidence, answer.offset)]
+    expert = task.expert(moment, guess, evidence, answer.offset)
+    carried = in_strips(lambda *parts: mix_candidates(task.layout, Evidence(*parts)), *evidence)
+    offsets = [answer.offset, carried[..., :height, :width], expert]
     if guest:
         offsets.append(ask_guest(task, guest, moment.view) - guess)
     return Proposals(guess, evidence, torch.cat(offsets), answer.doubt)

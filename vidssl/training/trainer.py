@@ -1,6 +1,5 @@
 """Training on one film."""
 
-import math
 from collections.abc import Sequence
 from copy import deepcopy
 
@@ -8,14 +7,13 @@ import torch
 
 from vidssl.networks.base import Assembly
 from vidssl.networks.pretrained import Pretrained
-from vidssl.overlap import workers_for
 from vidssl.progress import Progress
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
 from vidssl.training.checkpoints import Checkpoint
 from vidssl.training.curves import Curves
 from vidssl.training.examples import Examples
-from vidssl.training.loop import Look, study, threads_for
+from vidssl.training.loop import Look, study
 
 
 def train(
@@ -41,6 +39,5 @@ def train(
         trainer = StillTrainer(stills_of(footage, pictures), settings, steps, progress, checkpoint, guest)
         return trainer.train(net, on_first_look)
     rng = torch.Generator().manual_seed(settings.seed)
-    workers = min(threads_for(net), workers_for(math.prod(footage.task.answer_size)))
-    examples = Examples(footage, pictures, deepcopy(net), settings, rng, progress, guest, workers)
+    examples = Examples(footage, pictures, deepcopy(net), settings, rng, progress, guest)
     return study(net, examples, steps, checkpoint, on_first_look)
