@@ -33,26 +33,34 @@ VARIANTS = {
     "no pseudo-labels": 'method = "tcr"',
     "random judge": 'pseudo = { judge = "random" }',
 }
+PAPERS = {
+    DEFAULT: "",
+    "L2 loss": 'loss = "l2"',
+    "L1 + SSIM loss": 'loss = "l1+ssim"',
+    "the paper's λ and transforms": 'tcr = { weight = 10.0, rotation = 45.0, zoom = 0.1, target = "student" }',
+    "mean teacher": 'method = "mean-teacher"',
+    "adversarial": 'method = "adversarial"',
+}
 
 
 def trial(case, folder, variant, seed, steps):
     """The seconds of training, and each frame's mean squared error."""
     work = Path(mkdtemp(dir=folder))
-    (work / "preset.toml").write_text(f"[tasks.{case.task}]\n{VARIANTS[variant]}\n")
+    (work / "preset.toml").write_text(f"[tasks.{case.task}]\n{(VARIANTS | PAPERS)[variant]}\n")
     job = partial(Job, case.task, folder / "input.mkv", folder / "refs", work / "out.mkv", work / "preset.toml")
     result = restore(job(steps=steps, seed=seed, write=WriteOptions(codec="ffv1")))
     pairs = zip(read_pictures(result.output), read_pictures(folder / "truth.mkv"), strict=True)
     return result.seconds["train"], [float(np.mean((made.astype(np.float32) - true) ** 2)) for made, true in pairs]
 
 
-def trials(share, case, folder, seed):
+def trials(variants, share, case, folder, seed):
     keep_freed_memory()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     steps, outcomes = round(share * load_settings("standard", case.task).steps), {}
     if not seed:
         trial(case, folder, DEFAULT, seed, 4)  # What is loaded on first use must not count as training.
-    for variant in VARIANTS:
+    for variant in variants:
         more = outcomes[DEFAULT][0] / outcomes[AUGMENT][0] if variant == EQUAL_TIME else 1
         outcomes[variant] = seconds, errors = trial(case, folder, variant, seed, round(steps * more))
         click.echo(json.dumps([case.task, seed, variant, seconds, round(decibels(errors), 2)]), err=True)
@@ -81,7 +89,7 @@ def markdown(case, kinds, runs):
 
     lines = [f"\n{case.task}, {case.recipe}\n", f"| Method | Training, s | {' | '.join(kinds)} |"]
     lines.append("|---|" + "---:|" * (1 + len(kinds)))
-    for variant in VARIANTS:
+    for variant in runs[0]:
         cells = [variant, f"{np.mean([run[variant][0] for run in runs]):.0f}"]
         for frames in kinds.values():
             shown = scores(variant, frames) - (0 if variant == DEFAULT else scores(DEFAULT, frames))
@@ -99,15 +107,16 @@ def markdown(case, kinds, runs):
 @click.option("--references", default=3, type=click.IntRange(1), help="How many, evenly spaced.")
 @click.option("--seeds", default=3, type=click.IntRange(1))
 @click.option("--steps", "share", default=1.0, help="As a share of the standard preset's.")
+@click.option("--papers", is_flag=True, help="Compare the default with the papers' losses and methods instead.")
 @click.option("--cores", default=2, type=click.IntRange(1))
-def main(clip, recipes, seeds, share, cores, **shape):
+def main(clip, recipes, seeds, share, cores, papers, **shape):
     cases = [Case(clip, task, name, seed=0, **shape) for task in RECIPES for name in RECIPES[task] if name in recipes]
     with TemporaryDirectory() as scratch, ProcessPoolExecutor(cores, get_context("spawn")) as pool:
         folders, runs = {case: Path(mkdtemp(dir=scratch)) for case in cases}, {case: [] for case in cases}
         for case, seed in product(cases, range(seeds)):
             if not seed:
                 lay_out(case, folders[case])
-            runs[case].append(pool.submit(trials, share, case, folders[case], seed))
+            runs[case].append(pool.submit(trials, PAPERS if papers else VARIANTS, share, case, folders[case], seed))
         for case in cases:
             click.echo(markdown(case, frames_by_kind(folders[case]), [run.result() for run in runs[case]]))
     click.echo("\nPSNR in dB; below the first row, the change from it. ± is half the range over the seeds.")

@@ -79,6 +79,7 @@ writing = together(
     ),
     _choice("--codec", CODECS, "Default: one that suits the source."),
     _choice("--quality", QUALITIES, "Of a lossy codec. Default: high."),
+    click.option("--hardware-encoder", is_flag=True, help="Encode on an NVIDIA GPU, where that opens."),
     click.option("--frames", type=frame_range, metavar="A-B", help="Write only these frames, both included."),
     click.option("--overwrite", is_flag=True, help="Replace an output or a saved model that exists."),
     click.option("--drop-tracks", is_flag=True, help="Go on without tracks that the output cannot hold."),

@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from vidssl.frames import box_blur, pool, quick_warp, resize, warp
+from vidssl import frames
+from vidssl.frames import box_blur, in_strips, pool, quick_warp, resize, warp
 
 PICTURES = torch.rand(2, 3, 24, 36, generator=torch.Generator().manual_seed(0))
 
@@ -31,3 +32,21 @@ def test_a_quick_warp_is_bicubic_at_whole_and_half_pixels(pixels):
     flow = (2 * torch.tensor(pixels) / torch.tensor([36, 24])).view(1, 2, 1, 1).expand(2, 2, 12, 18)
     difference = quick_warp(PICTURES, flow) - warp(PICTURES, flow, "bicubic")
     assert difference[..., 4:-4, 4:-4].abs().max() < 1e-4
+
+
+@pytest.mark.parametrize("threads", [2, 5, 16])
+def test_a_warp_does_not_depend_on_the_threads(monkeypatch, threads):
+    flow = PICTURES[:1, :2] - 0.5
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    assert warp(PICTURES[:1], flow, "bicubic").equal(warp(PICTURES, flow.expand(2, -1, -1, -1), "bicubic")[:1])
+
+
+def test_strips_of_two_sizes_stay_level(monkeypatch):
+    monkeypatch.setattr(frames, "STRIP_PIXELS", 15 * 36)
+    heights = []
+
+    def work(large, small):
+        heights.append(large.shape[-2])
+        return pool(large, 3) - small
+
+    assert in_strips(work, PICTURES, pool(PICTURES, 3)).equal(torch.zeros(2, 3, 8, 12)) and heights == [15, 9]

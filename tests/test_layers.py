@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-BASE = {"errors", "frames", "color", "settings", "names", "devices", "progress", "overlap"}
+BASE = {"errors", "frames", "color", "settings", "names", "devices", "progress", "overlap", "spreading"}
 LAYERS = ["base", "media", "analysis", "networks", "tasks", "training", "rendering", "jobs", "api", "cli"]
 PICTURE_FILE_LIBRARIES = {"av", "imageio", "OpenImageIO", "PIL"}
 

@@ -41,7 +41,7 @@ def in_strips(work: Callable[..., Tensor], *pictures: Tensor) -> Tensor:
 
 
 def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
-    """`mode` is "bilinear" or "bicubic". Shrinking is antialiased. No gradient passes."""
+    """`mode` is "bilinear" or "bicubic". Shrinking is antialiased. Enlarging takes no gradients."""
     width, height = size_of(pictures)
     if (width, height) == size:
         return pictures

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vidssl.errors import VidsslError
-from vidssl.names import NETS, PRESETS, TASK_NAMES
+from vidssl.names import NETS, PRESETS, TASK_NAMES, Method, Net
 
 PRESET_FORMAT = 1
 SHORT_CLIP_FRAMES = 120
@@ -66,12 +66,10 @@ class Settings(_Table):
     """`presets/standard.toml` explains each field."""
 
     description: str
-    net: Literal["guided", "iizuka", "dncnn", "edsr", "smsnet"]
+    net: Net
     net_size: Literal["small", "paper"]
     levels: int = Field(ge=2, le=5)
-    method: Literal[
-        "tcr+pseudo", "tcr", "tcr-labelled", "pseudo", "mean-teacher", "adversarial", "augment", "supervised"
-    ]
+    method: Method
     loss: Literal["own", "l2", "l1", "l1+ssim", "perceptual"]
     perceptual_model: str
     warm_start: bool

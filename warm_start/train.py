@@ -21,7 +21,7 @@ from scenes import load_photographs, make_clip
 from vidssl.analysis.flow import Plane
 from vidssl.analysis.shots import Shot
 from vidssl.devices import choose_device
-from vidssl.media.source import Picture
+from vidssl.media.pictures import Picture
 from vidssl.networks.base import Assembly
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.tasks.catalogue import TASKS

@@ -9,8 +9,8 @@ from scenes import indexed, shot
 
 from vidssl.analysis.shot_lists import read_shot_list, write_shot_list
 from vidssl.analysis.shots import Shot
-from vidssl.analysis.timecodes import Clock
 from vidssl.errors import VidsslError
+from vidssl.media.timecode import Clock
 
 SHOTS = [Shot(0, 9), Shot(9, 30, 3), Shot(30, 31), Shot(31, 40)]
 PICTURES = shot(1, 40, (32, 18))

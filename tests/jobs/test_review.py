@@ -17,9 +17,9 @@ from vidssl.analysis.shots import Shot
 from vidssl.api import Job, Placement, restore
 from vidssl.jobs.notes import Notes, take_notes
 from vidssl.jobs.review import Review
+from vidssl.media.pictures import Picture
 from vidssl.media.reading import open_source
-from vidssl.media.source import Picture
-from vidssl.rendering.renderer import Rendered
+from vidssl.rendering.finishing import Rendered
 from vidssl.settings import load_settings
 
 FILM_NAME = "<img src=x onerror=document.title='owned'>{{7*7}}.mkv"

@@ -70,10 +70,20 @@ def test_timecode_is_kept_and_moves_with_a_trim(tmp_path, name):
         ("23:59:59:24", 25, 1, 1, "00:00:00:00"),
         ("00:00:00;00", NTSC, 17_982, 1, "00:10:00;00"),
         ("10:00:00:12", 25, 1, 2, "10:00:00:25"),
+        ("00:00:59;29", NTSC, 2, 2, "00:01:00;04"),
+        ("23:59:59;29", NTSC, 1, 1, "00:00:00;00"),
+        ("unknown", 25, 1, 1, "unknown"),
     ],
 )
 def test_timecode_counts_frames(timecode, rate, frames, speed_up, expected):
     assert shift_timecode(timecode, Fraction(rate), frames, speed_up) == expected
+
+
+def test_the_timecode_of_a_slow_film_moves_with_a_trim(tmp_path):
+    path = make_video(
+        tmp_path / "a.mov", rate=8, prepare=lambda _, video: video.metadata.update(timecode="01:00:00:07")
+    )
+    assert open_source(rewrite(path, tmp_path / "b.mov", frames=range(2, 5))).timecode == "01:00:01:01"
 
 
 def test_a_variable_rate_is_refused_for_mxf(tmp_path):

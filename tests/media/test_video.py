@@ -1,3 +1,4 @@
+import gc
 import random
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -111,3 +112,20 @@ def test_describe_names_codec_colour_and_tracks(tmp_path):
 def test_fps_is_refused_for_video(tmp_path):
     with pytest.raises(VidsslError, match="only with sequences"):
         open_source(make_video(tmp_path / "a.mp4"), ReadOptions(fps=Fraction(30)))
+
+
+def test_a_decoder_that_is_dropped_does_not_wait_for_the_collector(tmp_path, no_cache):
+    source = scanned(make_video(tmp_path / "a.mp4", 30))
+
+    def decoders():
+        return sum(type(each) is av.VideoCodecContext for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = decoders()
+        for number in range(29, 0, -3):
+            next(source.read(number, number + 1))
+        assert 0 < decoders() - before <= 3
+    finally:
+        gc.enable()

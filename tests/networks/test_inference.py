@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from vidssl.networks import inference
-from vidssl.networks.evidence import Evidence, turn
-from vidssl.networks.guided import Mixer
+from vidssl.networks.evidence import LARGEST_DOUBT, Evidence, turn
+from vidssl.networks.guided import HalfSizeMixer, Mixer
 from vidssl.networks.inference import infer
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.tasks.catalogue import TASKS
@@ -25,7 +25,7 @@ def test_tiled_output_equals_untiled(name, monkeypatch):
     nets = build_network(layout, shipped_weights(name), torch.device("cpu"))
     if nets.painter:
         torch.nn.init.normal_(nets.painter.head.weight)
-    for net, (width, height) in product(nets.children(), ((251, 21), (19, 250))):
+    for net, (width, height) in product([*nets.children(), HalfSizeMixer(nets.mixer)], ((451, 21), (19, 450))):
         evidence = net.select(random_evidence(layout, width, height))
         size = width * layout.stride - 1, height * layout.stride
         whole, tiled = infer(net, evidence, size), infer(net, evidence, size, tile=80)
@@ -44,8 +44,9 @@ def test_every_turn_can_be_undone(way):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_network_stays_on_its_device(name):
     layout = TASKS[name].layout
-    answer = infer(Mixer(layout).to("meta"), random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
-    assert answer.offset.is_meta and answer.doubt.is_meta
+    for net in (mixer := Mixer(layout).to("meta"), HalfSizeMixer(mixer)):
+        answer = infer(net, random_evidence(layout, 20, 12, "meta"), (20, 12), flips=2)
+        assert answer.offset.is_meta and answer.doubt.is_meta
 
 
 def test_a_device_that_runs_out_of_memory_gets_smaller_tiles():
@@ -72,3 +73,10 @@ def test_float16_is_given_up_only_where_it_overflows(monkeypatch, loudness):
     net.head.register_forward_hook(lambda layer, inputs, output: types.append(output.dtype))
     assert infer(net, Evidence(fine * loudness, coarse), (16, 16)).offset.isfinite().all()
     assert types[0] == torch.float16 and len(types) == (1 if loudness == 1 else 2)
+
+
+def test_the_doubt_about_a_dazzling_picture_can_be_summed():
+    layout = TASKS["denoise"].layout
+    net = build_network(layout, shipped_weights("denoise"), torch.device("cpu")).mixer
+    fine, coarse = random_evidence(layout, 8, 8)
+    assert infer(net, Evidence(fine * 1e6, coarse), (16, 16)).doubt.max() == LARGEST_DOUBT

@@ -4,7 +4,8 @@ import torch
 from footage_files import CPU, degrade, make_film, psnr, shot
 
 from vidssl.networks.models import build_network, shipped_weights
-from vidssl.rendering.renderer import Finish, Renderer
+from vidssl.rendering.finishing import Finish
+from vidssl.rendering.renderer import Renderer
 
 FRAMES = 21
 

@@ -10,8 +10,9 @@ from vidssl.color import BT709
 from vidssl.frames import power
 from vidssl.media.pictures import Picture
 from vidssl.tasks.colorize import Colorize
+from vidssl.tasks.moments import Moment, Pair
 from vidssl.tasks.shrinking import fit_taps, shrink
-from vidssl.tasks.task import Brief, Moment, Pair
+from vidssl.tasks.task import Brief
 from vidssl.tasks.tone import fit_tone
 
 SIZE = 192, 144

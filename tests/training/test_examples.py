@@ -3,7 +3,7 @@ import pytest
 import torch
 from footage_files import CPU, make_film, shot, texture
 
-from vidssl.networks.evidence import Evidence
+from vidssl.networks.evidence import LARGEST_DOUBT, Evidence
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.progress import Progress
@@ -28,7 +28,7 @@ def test_a_label_pulls_only_as_far_as_the_student_is_worse_than_it():
     assert pull(0.01, 0.05) < 0.02
     assert pull(0.5, 0.05) > 0.9
     assert pull(0.5, 0.05, doubt=-12.0) < 0.1
-    assert pull(0.5, 0.05, doubt=100.0) > 0.9
+    assert pull(0.5, 0.05, doubt=LARGEST_DOUBT) > 0.9
 
 
 def test_tiles_are_cut_where_the_interest_is():

@@ -20,7 +20,7 @@ from vidssl.training.learner import Learner, regime_for
 from vidssl.training.losses import PlainLoss
 from vidssl.training.quality import QualityJudge, contrastive_loss, learn_quality
 from vidssl.training.still_examples import StillExamples
-from vidssl.training.stills import Still, Stills, evidence_alone
+from vidssl.training.stills import Labelled, Stills, evidence_alone
 from vidssl.training.tiles import label_picture
 
 TASK = Denoise(Brief(CPU, (32, 32), guided=False))
@@ -31,7 +31,7 @@ def picture(seed):
 
 
 def stills_of(*pairs):
-    labelled = [lambda pair=pair: Still(*pair, torch.ones(1, 1, 32, 32)) for pair in pairs]
+    labelled = [lambda pair=pair: Labelled(*pair, torch.ones(1, 1, 32, 32)) for pair in pairs]
     return Stills(TASK, labelled, [lambda: picture(9) / 2])
 
 

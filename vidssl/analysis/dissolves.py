@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vidssl.analysis.glimpses import Glimpses, follow
+from vidssl.analysis.flow import pull
+from vidssl.analysis.glimpses import Glimpses
 from vidssl.analysis.looks import Image, blurred, correlation
 
 REACHES = (40, 27, 18, 12, 8, 5, 3, 2)
@@ -39,7 +40,7 @@ def _layers(glimpses: Glimpses, first: int, picture: int, last: int) -> tuple[Im
     """The detail of three pictures, the outer two moved onto the one between."""
     between = _detail(glimpses.small(picture))
     before, after = (
-        follow(detail, glimpses.motion(between, detail))
+        pull(detail, glimpses.motion(between, detail))
         for detail in (_detail(glimpses.small(end)) for end in (first, last))
     )
     return before, between, after

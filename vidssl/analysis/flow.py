@@ -31,12 +31,13 @@ class Demands:
     """Fine detail is carried, so a tenth of a pixel matters."""
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _pixels(shape: tuple[int, ...]) -> Plane:
     return np.stack(np.meshgrid(np.arange(shape[1]), np.arange(shape[0])), -1).astype(np.float32)
 
 
-def _pull(plane: Plane, field: Plane, interpolation: int = cv2.INTER_LINEAR) -> Plane:
+def pull(plane: Plane, field: Plane, interpolation: int = cv2.INTER_LINEAR) -> Plane:
+    """Carry the plane that a field points at to the one that it starts from."""
     positions = field + _pixels(field.shape)
     return cv2.remap(plane, positions, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
@@ -50,10 +51,10 @@ class _Contest:
 
     def __init__(self, here: Plane, there: Plane, field: Plane) -> None:
         self.here, self.there, self.field = here, there, field
-        self.mismatch = _mismatch(here, _pull(there, field)) * LOYALTY
+        self.mismatch = _mismatch(here, pull(there, field)) * LOYALTY
 
     def offer(self, field: Plane, handicap: float = 1.0) -> None:
-        mismatch = _mismatch(self.here, _pull(self.there, field)) * handicap
+        mismatch = _mismatch(self.here, pull(self.there, field)) * handicap
         wins = cv2.compare(mismatch + 0.001, self.mismatch, cv2.CMP_LT)
         cv2.copyTo(field, wins, self.field)
         cv2.copyTo(mismatch, wins, self.mismatch)
@@ -66,7 +67,7 @@ def _window(plane: Plane) -> Plane:
 def _polish(here: Plane, there: Plane, field: Plane, demands: Demands) -> Plane:
     """One Lucas-Kanade step. It starts from the local mean of the field, but not across a motion edge."""
     # OpenCV's cubic kernel shifts a picture by up to a twentieth of a pixel, which the step would then undo.
-    pulled = _pull(there, field, cv2.INTER_LANCZOS4 if demands.precise else cv2.INTER_CUBIC)
+    pulled = pull(there, field, cv2.INTER_LANCZOS4 if demands.precise else cv2.INTER_CUBIC)
     both = here + pulled
     dx = cv2.Sobel(both, -1, 1, 0, ksize=1, scale=0.25)
     dy = cv2.Sobel(both, -1, 0, 1, ksize=1, scale=0.25)
@@ -137,7 +138,7 @@ def step_field(here: Plane, there: Plane, demands: Demands) -> Plane:
 
 def leap_field(here: Plane, there: Plane, steps: Sequence[Plane], demands: Demands) -> Plane:
     """Where each pixel of `here` is in `there`, which these few steps lead to."""
-    field = reduce(lambda so_far, step: so_far + _pull(step, so_far), steps)
+    field = reduce(lambda so_far, step: so_far + pull(step, so_far), steps)
     contest = _Contest(here, there, field)
     contest.offer(np.zeros_like(field), handicap=LOYALTY)
     return _polish(here, there, contest.field, demands)
@@ -150,10 +151,10 @@ def follow_field(here: Plane, anchor: Plane, step: Plane, previous: Plane, turn:
     drift and smear whatever was hidden, so the chain is checked against the anchor itself. `turn` varies
     the directions in which pixels look for better matches.
     """
-    field = step + _pull(previous, step)
+    field = step + pull(previous, step)
     sparse = (slice(None, None, 4),) * 2
     # Old film flickers and shots fade.
-    gain = np.median((here[sparse] + 0.02) / (_pull(anchor, field)[sparse] + 0.02).clip(0.01))
+    gain = np.median((here[sparse] + 0.02) / (pull(anchor, field)[sparse] + 0.02).clip(0.01))
     anchor = anchor * np.float32(np.clip(gain, 0.1, 10))
     contest = _Contest(here, anchor, field)
     contest.offer(np.zeros_like(field))

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from vidssl.analysis.flow import pull
 from vidssl.analysis.looks import (
     SIGNATURE_SIZE,
     Box,
@@ -69,7 +70,7 @@ class Glimpses:
             return 0.0
         fixed, moving = self.small(first), self.small(second)
         flow = self.motion(fixed, moving)
-        return 1 - correlation(structure(fixed), structure(follow(moving, flow)))
+        return 1 - correlation(structure(fixed), structure(pull(moving, flow)))
 
     def motion(self, fixed: Image, moving: Image) -> Image:
         """Where each pixel of `fixed` lies in `moving`, smoothed so that it cannot fit unrelated pictures."""
@@ -79,9 +80,3 @@ class Glimpses:
         ]
         flow = self._flow.calc(levelled[0], levelled[1], np.zeros((*fixed.shape, 2), np.float32))
         return blurred(np.asarray(flow), 3)
-
-
-def follow(image: Image, flow: Image) -> Image:
-    rows, columns = np.indices(flow.shape[:2], np.float32)
-    x, y = columns + flow[..., 0], rows + flow[..., 1]
-    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from vidssl.analysis.tables import read_table
-from vidssl.analysis.timecodes import TIMECODE, Clock, written_picture
+from vidssl.analysis.timecodes import written_picture
 from vidssl.errors import VidsslError
 from vidssl.media.source import Source
+from vidssl.media.timecode import TIMECODE, Clock
 
 PINS = "pins.csv"
 COLUMN_NAMES = dict.fromkeys(("filename", "file name", "name", "reference"), "file") | dict.fromkeys(

@@ -25,7 +25,7 @@ from vidssl.analysis.looks import (
 )
 from vidssl.analysis.warps import STRETCH, Warp, rectangle
 from vidssl.frames import Size
-from vidssl.media.source import Picture
+from vidssl.media.pictures import Picture
 
 WORKING_PIXELS = 1280 * 720
 PATCH = 21

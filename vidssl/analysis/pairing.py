@@ -12,7 +12,7 @@ from vidssl.analysis.references import ReferencePair
 from vidssl.analysis.searching import Match
 from vidssl.analysis.warps import STRETCH
 from vidssl.frames import Size
-from vidssl.media.source import Picture
+from vidssl.media.pictures import Picture
 
 
 def make_pair(picture: Picture, still: Still, match: Match, area: Box, scale: int, trusted: bool) -> ReferencePair:

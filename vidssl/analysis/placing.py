@@ -8,7 +8,7 @@ from vidssl.analysis.looks import box_slices
 from vidssl.analysis.naming import PINS, named_pictures, read_pins
 from vidssl.analysis.overlays import Still
 from vidssl.analysis.pairing import make_pair
-from vidssl.analysis.references import Reference, ReferencePair
+from vidssl.analysis.references import Reference
 from vidssl.analysis.searching import Finder, Match
 from vidssl.analysis.warps import STRETCH
 from vidssl.errors import VidsslError
@@ -16,8 +16,6 @@ from vidssl.media.source import Source
 from vidssl.media.stills import list_stills, read_still
 from vidssl.names import LARGEST_SCALE
 from vidssl.progress import Progress, tracked
-
-__all__ = ["Placer", "Reference", "ReferencePair", "place_folder", "place_references"]
 
 LEAST_COVERAGE = 0.005
 

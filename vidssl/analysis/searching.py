@@ -28,7 +28,8 @@ from vidssl.analysis.warps import STRETCH, Warp, rectangle
 from vidssl.color import BT601
 from vidssl.devices import CPU
 from vidssl.frames import Size
-from vidssl.media.source import Picture, Source
+from vidssl.media.pictures import Picture
+from vidssl.media.source import Source
 
 SURE = 0.93
 """A fit on thumbnails at which no other framing is tried."""

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from vidssl.analysis.shots import Shot, shots_from_starts
 from vidssl.analysis.tables import read_table, read_text, whole_number
-from vidssl.analysis.timecodes import Clock, frame_count, written_picture
+from vidssl.analysis.timecodes import frame_count, written_picture
 from vidssl.errors import VidsslError
 from vidssl.media.source import Source
+from vidssl.media.timecode import Clock
 
 if TYPE_CHECKING:
     from vidssl.analysis.index import Index

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from vidssl.analysis.glimpses import follow
+from vidssl.analysis.flow import pull
 from vidssl.analysis.index import Index
 from vidssl.analysis.looks import Image, blurred, grey
 from vidssl.analysis.shots import Shot
@@ -89,7 +89,7 @@ def _step_loss(index: Index, first: int, second: int) -> float:
     """The share of the picture that tracking loses between two near pictures."""
     fixed, moving = index.glimpses.small(first), index.glimpses.small(second)
     flow = index.glimpses.motion(fixed, moving)
-    misses: Image = np.abs(blurred(follow(moving, flow) - fixed, 0.7))
+    misses: Image = np.abs(blurred(pull(moving, flow) - fixed, 0.7))
     unexplained = np.minimum(misses / (fixed.std() + 0.01), 1)
     leaving = float(np.abs(flow / fixed.shape[::-1]).mean((0, 1)).sum())
     return float((unexplained**2).mean() + 0.1 * unexplained.mean()) + leaving + 0.001 * (second - first)

@@ -9,9 +9,10 @@ import opentimelineio as otio
 
 from vidssl.analysis.shots import Shot
 from vidssl.analysis.tables import read_text
-from vidssl.analysis.timecodes import Clock, frame_count
+from vidssl.analysis.timecodes import frame_count
 from vidssl.errors import VidsslError
 from vidssl.media.source import Source
+from vidssl.media.timecode import Clock
 
 EDL_TIMECODE = re.compile(r"(?<!\S)\d\d:\d\d:\d\d[:;.]\d{2,3}(?!\S)")
 ADAPTER_CLOCK = Clock(60)

@@ -1,8 +1,6 @@
 """A folder of photographs with their references. Only names and sizes are held; pixels are read when wanted."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -11,9 +9,10 @@ from tempfile import TemporaryDirectory
 
 from torch import Tensor
 
-from vidssl.analysis.index import Index, index_source
-from vidssl.analysis.overlays import Still as Overlaid
-from vidssl.analysis.placing import Placer, Reference
+from vidssl.analysis.index import index_source
+from vidssl.analysis.overlays import Still
+from vidssl.analysis.placing import Placer
+from vidssl.analysis.references import Reference
 from vidssl.analysis.searching import Match
 from vidssl.errors import VidsslError
 from vidssl.jobs.groundwork import plain_facts, recall_reference
@@ -23,10 +22,10 @@ from vidssl.media.options import ReadOptions
 from vidssl.media.photos import list_photos, named, open_photo, pair_by_name, upright_size
 from vidssl.media.source import Source
 from vidssl.progress import Placement, Progress, tracked
+from vidssl.spreading import spread_evenly
 from vidssl.tasks.footage import load_pair
 from vidssl.tasks.task import Task
-from vidssl.training.pools import spread
-from vidssl.training.stills import Still, Stills
+from vidssl.training.stills import Labelled, Stills
 
 SMALLEST_SIDE = 24
 MOST_FITTED_REFERENCES = 32
@@ -56,13 +55,6 @@ class Album:
     def open(self, photo: Path) -> Source:
         return open_photo(photo, self._options)
 
-    @contextmanager
-    def indexed(self, photo: Path, scratch: Path) -> Iterator[tuple[Source, Index, Path]]:
-        """As a film of one picture, with a folder to work in."""
-        source = self.open(photo)
-        with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as work:
-            yield source, index_source(source, Path(work), Progress()), Path(work)
-
     def place(self, scale: int | None, shelf: Shelf, scratch: Path) -> tuple[list[Placement], int | None]:
         """Register and mask each reference. Gives also the factor: unless one is asked for, the smallest's."""
         for photo in tracked(self.pairs, self._progress, "Placing references", len(self.pairs)):
@@ -81,20 +73,21 @@ class Album:
         name = f"reference-{digest(version('vidssl'), _stamp(photo), _stamp(file), asdict(self._options), scale)}"
         if entry := shelf.get(name):
             return entry
-        with self.indexed(photo, scratch) as (source, index, _):
+        with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as work:
+            index = index_source(source := self.open(photo), Path(work), Progress())
             placer = _PhotoPlacer(source, index, shelf.new_folder("reference"), self._progress, self._options.ref_space)
             return shelf.put(name, {"reference": plain_facts(placer.place(file, 0, scale))}, placer.store)
 
     def fit(self, task: Task) -> None:
         photos = list(self._placed)
-        chosen = spread(range(len(photos)), [0.5] * min(len(photos), MOST_FITTED_REFERENCES))
+        chosen = spread_evenly(range(len(photos)), min(len(photos), MOST_FITTED_REFERENCES))
         task.fit(replace(load_pair(self._reference(photos[place]), task), picture=place) for place in sorted(chosen))
 
     def stills(self, task: Task) -> Stills:
-        def still(photo: Path) -> Still:
+        def still(photo: Path) -> Labelled:
             reference = self._reference(photo)
             own = task.for_size(reference.film.size)
-            return Still.of(own.anchor(load_pair(reference, own)))
+            return Labelled.of(own.anchor(load_pair(reference, own)))
 
         def view(photo: Path) -> Tensor:
             source = self.open(photo)
@@ -108,7 +101,7 @@ class Album:
 
 
 class _PhotoPlacer(Placer):
-    def _pinned(self, file: Path, still: Overlaid, pictures: range) -> Match:
+    def _pinned(self, file: Path, still: Still, pictures: range) -> Match:
         """Deep noise may leave no detail to match, so a reference of its photograph's shape is believed."""
         match, photo = self.finder.fit_to(still, pictures), self.source.path
         if match.overlay.is_convincing:

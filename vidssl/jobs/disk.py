@@ -23,9 +23,9 @@ def reference_bytes(size: Size, scale: int) -> int:
 
 
 def track_bytes(task: Task, pictures: int) -> int:
-    """Two tracks pass each picture of the shots in hand, and each checkpoint holds two float channels."""
+    """Two tracks pass each picture of the shots in hand, and each checkpoint holds two channels of 16 bits."""
     return (
-        2 * (pictures // BLOCK) * 8 * min(round(math.prod(task.coarse_size) * task.brief.tracking**2), TRACKING_PIXELS)
+        2 * (pictures // BLOCK) * 4 * min(round(math.prod(task.coarse_size) * task.brief.tracking**2), TRACKING_PIXELS)
     )
 
 

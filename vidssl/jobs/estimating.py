@@ -15,11 +15,13 @@ from vidssl.jobs.excerpt import excerpt_footage
 from vidssl.jobs.grouping import group_shots
 from vidssl.jobs.surveying import Survey
 from vidssl.media.options import WriteOptions
+from vidssl.media.output import OutputPlan
 from vidssl.media.sequence import SequenceSource
-from vidssl.media.writing import OutputPlan, plan_output
+from vidssl.media.writing import plan_output
 from vidssl.networks.base import Assembly
 from vidssl.networks.models import build_network
-from vidssl.rendering.renderer import Finish, Renderer
+from vidssl.rendering.finishing import Finish
+from vidssl.rendering.renderer import Renderer
 from vidssl.settings import Settings
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief, Task

@@ -13,13 +13,14 @@ from torch import Tensor
 from vidssl.errors import VidsslError
 from vidssl.frames import pool
 from vidssl.jobs.fsim import fsim
-from vidssl.jobs.glances import spread_over
 from vidssl.jobs.metrics import SSIM_WINDOW, delta_e, error_to_psnr, ssim
 from vidssl.media.photos import list_photos, named, open_photo, pair_by_name
+from vidssl.media.pictures import Picture
 from vidssl.media.reading import open_source
-from vidssl.media.source import Picture, Source
+from vidssl.media.source import Source
 from vidssl.overlap import in_order, sharing_cores, workers_for
 from vidssl.progress import Progress, tracked
+from vidssl.spreading import spread_evenly
 
 FLICKER_BLOCK = 8
 BYTES_PER_PIXEL = 100
@@ -77,7 +78,7 @@ def evaluate(
     for source, stage in ((made, "Reading the output"), (true, "Reading the truth")):
         deque(tracked(source.scan((16, 16)), progress, stage, source.estimated_pictures), maxlen=0)
     pictures = _matching_pictures(made, true, frames)
-    sampled = spread_over(pictures, FSIM_PICTURES)
+    sampled = spread_evenly(pictures, FSIM_PICTURES)
 
     def compare(pair: tuple[Picture, Picture]) -> tuple[_Row, Tensor]:
         first, second = _as_shown(pair[0], made), _as_shown(pair[1], true)

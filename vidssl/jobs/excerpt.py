@@ -8,10 +8,11 @@ import torch
 from numpy.typing import NDArray
 
 from vidssl.analysis.index import index_source
-from vidssl.analysis.placing import Reference, ReferencePair
+from vidssl.analysis.references import Reference, ReferencePair
 from vidssl.frames import Size, resize
+from vidssl.media.pictures import Picture
 from vidssl.media.samples import to_thumbnail
-from vidssl.media.source import Picture, Source
+from vidssl.media.source import Source
 from vidssl.progress import Progress
 from vidssl.tasks.footage import Footage, load_pair
 from vidssl.tasks.task import Task

@@ -11,7 +11,9 @@ from torch import Tensor
 
 from vidssl.frames import Size, resize, size_of
 from vidssl.media.previews import encode_jpeg
-from vidssl.rendering.renderer import Rendered, Renderer
+from vidssl.rendering.finishing import Rendered
+from vidssl.rendering.renderer import Renderer
+from vidssl.spreading import spread_evenly
 
 Pixels = NDArray[np.uint8]
 PAGE_BOX = (960, 640)
@@ -46,7 +48,7 @@ def contact_sheet(renderer: Renderer, pictures: Sequence[int]) -> bytes:
     """A JPEG of a few pictures from all over those given."""
     footage = renderer.footage
     labelled = {reference.picture for reference in footage.references}
-    spread = spread_over(pictures, SHEET_PICTURES)
+    spread = spread_evenly(pictures, SHEET_PICTURES)
     # A reference's own picture comes out well in the worst of runs.
     shown = sorted({each - 1 if each in labelled and each - 1 in pictures else each for each in spread})
     moments = (next(footage.moments(footage.index.shot_of(picture), [picture])) for picture in shown)
@@ -64,10 +66,6 @@ def sheet_of(results: Iterable[tuple[str, Rendered]]) -> bytes:
         cv2.putText(columns[-1], label, (4, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (230, 230, 230), 1, cv2.LINE_AA)
     height = max(map(len, columns))
     return encode_jpeg(np.concatenate([np.pad(each, ((0, height - len(each)), (0, 0), (0, 0))) for each in columns], 1))
-
-
-def spread_over(pictures: Sequence[int], count: int) -> set[int]:
-    return {pictures[(2 * part + 1) * len(pictures) // (2 * count)] for part in range(count)}
 
 
 def _fitted(size: Size, box: Size) -> Size:

@@ -9,7 +9,8 @@ from pathlib import Path
 from threading import Event
 
 from vidssl.analysis.index import Index, index_source, keep_index, recall_index
-from vidssl.analysis.placing import Placer, Reference, place_folder
+from vidssl.analysis.placing import Placer, place_folder
+from vidssl.analysis.references import Reference
 from vidssl.errors import VidsslError
 from vidssl.jobs.disk import index_bytes, reference_bytes, require_room_in_job
 from vidssl.jobs.folder import JobFolder

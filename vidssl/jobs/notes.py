@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict
 
-from vidssl.jobs.glances import Glance, spread_over, take_glance
-from vidssl.rendering.renderer import Rendered
+from vidssl.jobs.glances import Glance, take_glance
+from vidssl.rendering.finishing import Rendered
+from vidssl.spreading import spread_evenly
 
 TYPICAL, LEAST_CERTAIN = 2, 6
 # The film is cut into stretches, and each offers its least certain picture: neighbours would all show one fault.
@@ -47,7 +48,7 @@ def take_notes(results: Iterable[Rendered], segment: range, film: range) -> Note
     """`film` is all that the run renders."""
     count = min(max(len(film) // STRETCH_PICTURES, LEAST_CERTAIN), MOST_STRETCHES)
     ends = [film.start + part * len(film) // count for part in range(1, count + 1)]
-    notes, typical, worst = Notes(), spread_over(film, TYPICAL), None
+    notes, typical, worst = Notes(), spread_evenly(film, TYPICAL), None
     for result in results:
         picture = result.source.index
         notes.doubts.append(result.doubt)

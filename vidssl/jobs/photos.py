@@ -13,7 +13,7 @@ from vidssl.jobs.album import Album
 from vidssl.jobs.choices import choose, choose_scale, first_network
 from vidssl.jobs.disk import reference_bytes, require_room_in_job
 from vidssl.jobs.folder import JobFolder
-from vidssl.jobs.glances import SHEET_PICTURES, sheet_of, spread_over
+from vidssl.jobs.glances import SHEET_PICTURES, sheet_of
 from vidssl.jobs.job import Job, Result, Stopwatch
 from vidssl.jobs.request import Request
 from vidssl.jobs.saving import require_room_for_model, save_model
@@ -26,15 +26,17 @@ from vidssl.networks.base import Assembly
 from vidssl.networks.models import Model
 from vidssl.networks.pretrained import Pretrained
 from vidssl.progress import Progress, tracked
-from vidssl.rendering.renderer import Finish, Rendered, Renderer
-from vidssl.tasks.footage import Footage
+from vidssl.rendering.finishing import Finish, Rendered, finished
+from vidssl.rendering.inbetweens import Answered
+from vidssl.spreading import spread_evenly
+from vidssl.tasks.restorer import Restorer
 from vidssl.tasks.task import Brief, Task
 from vidssl.training.checkpoints import Checkpoint
 from vidssl.training.still_trainer import StillTrainer
 
 FOR_FILMS_ONLY = (
     *("shots", "size", "keep_job", "workers", "scheduler"),
-    *("fps", "matrix", "range", "codec", "quality", "drop_tracks"),
+    *("fps", "matrix", "range", "codec", "quality", "hardware_encoder", "drop_tracks"),
 )
 
 
@@ -112,9 +114,9 @@ class _Run:
             net = self._trained(name, task, scratch)
             model = None if job.replaces_own_model else self._save(net, task)
         with watch.timing("render"):
-            rendered = self._write(net, task, request.rendering_basis(name), scratch)
+            rendered = self._write(net, task, request.rendering_basis(name))
         with watch.timing("review"):
-            review = self._sheet(net, task, scratch)
+            review = self._sheet(net, task)
         model = self._save(net, task) if job.replaces_own_model else model
         width, height = album.sizes[next(iter(self.names))]
         return Result(
@@ -151,7 +153,7 @@ class _Run:
             return net
 
         def show(warm: Assembly) -> None:
-            self.progress.notice(f"A first look, while training goes on: {self._sheet(warm, task, scratch)}")
+            self.progress.notice(f"A first look, while training goes on: {self._sheet(warm, task)}")
 
         if not shelf.get(name):
             (self.folder.work / CHECKPOINTS).mkdir(exist_ok=True)
@@ -170,30 +172,30 @@ class _Run:
         model = Model(task.name, task.brief.scale, settings, [net.state_dict()], task.fitted)
         return save_model(model, self.job, self.folder)
 
-    def _write(self, net: Assembly, task: Task, basis: str, scratch: Path) -> int:
+    def _write(self, net: Assembly, task: Task, basis: str) -> int:
         """Gives the number that an earlier run had not left finished."""
         with writing_errors(self.output):
             stage = self.folder.stage(self.output)
-            (finished := stage / basis).mkdir(parents=True, exist_ok=True)
-            waiting = [photo for photo, name in self.names.items() if not (finished / name).exists()]
+            (done := stage / basis).mkdir(parents=True, exist_ok=True)
+            waiting = [photo for photo, name in self.names.items() if not (done / name).exists()]
             for photo in tracked(waiting, self.progress, "Rendering", len(waiting)):
-                source, result = self._render(photo, net, task, scratch)
+                source, result = self._render(photo, net, task)
                 write_photo(draft := stage / self.names[photo], result.restored, source, task.adds_colour)
-                draft.replace(finished / draft.name)
-        self.folder.publish([finished / name for name in self.names.values()], self.output, self.job.write.overwrite)
+                draft.replace(done / draft.name)
+        self.folder.publish([done / name for name in self.names.values()], self.output, self.job.write.overwrite)
         return len(waiting)
 
-    def _render(self, photo: Path, net: Assembly, typical: Task, scratch: Path) -> tuple[Source, Rendered]:
-        job, scale, flips = self.job, typical.brief.scale, self.settings.flips(self.settings.render_flips)
-        with self.album.indexed(photo, scratch) as (source, index, work):
-            task, picture, (width, height) = typical.for_size(source.size), next(source.read(0, 1)), source.size
-            finish = Finish((width * scale, height * scale), job.strength, job.grain, flips)
-            renderer = Renderer(Footage(source, index, [], task, work), net, finish)
-            return source, renderer.restore(task.alone(picture, task.view_of(picture, {})))
+    def _render(self, photo: Path, net: Assembly, typical: Task) -> tuple[Source, Rendered]:
+        job, scale, source = self.job, typical.brief.scale, self.album.open(photo)
+        task, picture, (width, height) = typical.for_size(source.size), next(source.read(0, 1)), source.size
+        flips = self.settings.flips(self.settings.render_flips)
+        finish = Finish((width * scale, height * scale), job.strength, job.grain, flips)
+        moment = task.alone(picture, task.view_of(picture, {}))
+        return source, finished(task, finish, moment, Answered.of(Restorer(task, net, flips)(moment)))
 
-    def _sheet(self, net: Assembly, task: Task, scratch: Path) -> Path:
+    def _sheet(self, net: Assembly, task: Task) -> Path:
         """Of photographs without a reference, since one with a reference comes out well in the worst of runs."""
         photos = [photo for photo in self.names if photo not in self.album.pairs] or list(self.names)
-        shown = (photos[place] for place in sorted(spread_over(range(len(photos)), SHEET_PICTURES)))
-        sheet = sheet_of((photo.name, self._render(photo, net, task, scratch)[1]) for photo in shown)
+        shown = (photos[place] for place in sorted(spread_evenly(range(len(photos)), SHEET_PICTURES)))
+        sheet = sheet_of((photo.name, self._render(photo, net, task)[1]) for photo in shown)
         return self.folder.write("contact-sheet.jpg", sheet)

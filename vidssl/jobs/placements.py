@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vidssl.analysis.index import Index
-from vidssl.analysis.placing import Reference
+from vidssl.analysis.references import Reference
 from vidssl.media.source import Source
 from vidssl.progress import Placement, Progress
 

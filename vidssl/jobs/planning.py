@@ -14,10 +14,11 @@ from vidssl.jobs.folder import JobFolder
 from vidssl.jobs.job import Job
 from vidssl.jobs.saving import require_room_for_model
 from vidssl.media.numbering import Pattern
+from vidssl.media.output import OutputPlan
 from vidssl.media.reading import open_source
 from vidssl.media.source import Notice, Source
 from vidssl.media.stills import list_stills
-from vidssl.media.writing import OutputPlan, plan_output
+from vidssl.media.writing import plan_output
 from vidssl.names import LARGEST_SCALE
 from vidssl.networks.models import Model
 from vidssl.progress import Progress

@@ -11,7 +11,7 @@ from vidssl.settings import Settings
 
 REQUEST = "request"
 # Fields of a job. Any that is not named here counts, by its value, as bearing on training.
-_ONLY_RENDERING = {"strength", "grain", "size", "frames", "codec", "quality", "render_flips"}
+_ONLY_RENDERING = {"strength", "grain", "size", "frames", "codec", "quality", "hardware_encoder", "render_flips"}
 _FILES = {"model", "shots", "teacher"}
 _COUNTED_ELSEWHERE = {"input", "refs", "read", "write", "preset", "scale"}
 _HARMLESS = {

@@ -23,7 +23,7 @@ from vidssl.jobs.segments import Segment, is_rendered, plan_segments, shots_in
 from vidssl.jobs.workshop import CHECKPOINTS, NOTES, Briefing, Workshop, software
 from vidssl.media.staging import writing_errors
 from vidssl.progress import Placement, Progress
-from vidssl.rendering.renderer import Finish
+from vidssl.rendering.finishing import Finish
 from vidssl.tasks.footage import Footage
 from vidssl.tasks.task import Brief
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from vidssl.analysis.index import Index, index_source
-from vidssl.analysis.placing import Reference, place_references
+from vidssl.analysis.placing import place_references
+from vidssl.analysis.references import Reference
 from vidssl.errors import VidsslError
 from vidssl.jobs.placements import describe_placements
 from vidssl.media.source import Source

@@ -11,7 +11,7 @@ from uuid import uuid4
 import torch
 
 from vidssl.analysis.index import Index, recall_index
-from vidssl.analysis.placing import Reference
+from vidssl.analysis.references import Reference
 from vidssl.errors import VidsslError
 from vidssl.jobs.course import Lesson
 from vidssl.jobs.folder import JobFolder
@@ -33,7 +33,8 @@ from vidssl.networks.designs import Design
 from vidssl.networks.models import build_network
 from vidssl.networks.pretrained import Pretrained
 from vidssl.progress import Progress, tracked
-from vidssl.rendering.renderer import Finish, Rendered, Renderer
+from vidssl.rendering.finishing import Finish, Rendered
+from vidssl.rendering.renderer import Renderer
 from vidssl.settings import Settings
 from vidssl.tasks.catalogue import TASKS
 from vidssl.tasks.footage import Footage

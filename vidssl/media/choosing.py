@@ -1,21 +1,21 @@
 """Choosing the codec and container of a video output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import av
 
 from vidssl.errors import VidsslError
 from vidssl.media.containers import CONTAINERS, FFV1_IN_MP4, Container
 from vidssl.media.demuxing import open_container
+from vidssl.media.encoder_options import MASTERING_DATA
 from vidssl.media.encoding import VideoFormat
-from vidssl.media.muxing import try_out
+from vidssl.media.muxing import TRIAL_SIZE, try_out
 from vidssl.media.options import WriteOptions
 from vidssl.media.orientation import Orientation
-from vidssl.media.source import Source
+from vidssl.media.source import Notice, Source
 from vidssl.media.tracks import carried_tracks, codec_name, describe_track
 from vidssl.media.video import VideoSource
 from vidssl.media.video_codecs import CODECS, preferred_codecs
-
-# Every encoder takes this, and quickly. The real size is tried once it is known.
-_TRIAL_SIZE = (256, 256)
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,20 @@ def choose(source: Source, container: Container | None, options: WriteOptions, c
     if not choices:
         raise refusals[0]
     return min(choices, key=lambda choice: len(choice.left_out))
+
+
+def on_hardware(choice: Choice, notice: Notice) -> Choice:
+    """With the codec's hardware encoder, if that opens and loses nothing."""
+    chosen, name = choice.chosen, choice.chosen.codec.hardware
+    signal, mastered = chosen.signal(chosen.source.size), any(kind in chosen.side_data for kind in MASTERING_DATA)
+    if name is None or signal.layout.name != "yuv420p" or signal.interlaced or mastered:
+        notice("The hardware encoder takes only progressive 8-bit 4:2:0 H.264, HEVC and AV1. Encoding in software.")
+        return choice
+    faster = replace(chosen, codec=replace(chosen.codec, encoder=name))
+    if name not in av.codecs_available or try_out(faster, TRIAL_SIZE, choice.tracks):
+        notice(f"The hardware encoder {name} does not open here. Encoding in software.")
+        return choice
+    return replace(choice, chosen=faster)
 
 
 def _home_of_sound(source: Source) -> str:
@@ -83,14 +97,14 @@ def _fit(chosen: VideoFormat) -> Choice:
             names = {s.index: describe_track(s) for s in carried_tracks(original, source.facts.stream_index)}
             left_out += ["the chapters"] * bool(original.chapters() and chosen.container.for_broadcast)
     tracks = list(names)
-    if try_out(chosen, _TRIAL_SIZE, tracks):
-        if problem := try_out(chosen, _TRIAL_SIZE, []):
+    if try_out(chosen, TRIAL_SIZE, tracks):
+        if problem := try_out(chosen, TRIAL_SIZE, []):
             raise VidsslError(
                 f"{chosen.codec.name} in {chosen.container.suffix} cannot hold this video at {source.output_rate} "
                 f"frames a second ({problem}). Choose another --codec, or another container with -o."
             )
         tracks = []
         for index in names:
-            if not try_out(chosen, _TRIAL_SIZE, [*tracks, index]):
+            if not try_out(chosen, TRIAL_SIZE, [*tracks, index]):
                 tracks.append(index)
     return Choice(chosen, tracks, left_out + [name for index, name in names.items() if index not in tracks])

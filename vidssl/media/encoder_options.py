@@ -41,6 +41,11 @@ def encoder_options(codec: str, quality: str, layout: PixelLayout, side_data: di
     return {"crf": str(_CRF[codec][quality]), "preset": preset} | ({name: joined} if joined else {})
 
 
+def hardware_options(codec: str, quality: str) -> dict[str, str]:
+    """NVENC's constant quality is on about the scale of a CRF."""
+    return {"rc": "vbr", "cq": str(_CRF[codec][quality]), "preset": "p7" if quality == "master" else "p5"}
+
+
 def _mastering_display(side_data: dict[str, bytes], codec: str) -> str | None:
     """From an AVMasteringDisplayMetadata: ten rationals, then whether primaries and luminance are set."""
     if (packed := side_data.get(MASTERING_DATA[0])) is None:

@@ -14,7 +14,7 @@ from vidssl import color
 from vidssl.media.containers import Container
 from vidssl.media.copying import lasting_tags
 from vidssl.media.demuxing import main_video
-from vidssl.media.encoder_options import MASTERING_DATA, encoder_options
+from vidssl.media.encoder_options import MASTERING_DATA, encoder_options, hardware_options
 from vidssl.media.filters import FilterChain
 from vidssl.media.pixel_layout import Planes
 from vidssl.media.source import UNTAGGED, Source
@@ -146,7 +146,10 @@ class VideoEncoder:
         threads = max(torch.get_num_threads() // 2, 1) if chosen.codec.name == "h264" else 0
         context.thread_type, context.thread_count = "AUTO", threads
         self._tag(context)
-        context.options = encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data)
+        if chosen.codec.on_hardware:
+            context.options = hardware_options(chosen.codec.name, chosen.quality)
+        else:
+            context.options = encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data)
         if layout.family == "yuv" and any(layout.halvings):
             context.options["chroma_sample_location"] = self._signal.siting
         if not self._can_reorder():

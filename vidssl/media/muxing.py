@@ -20,6 +20,8 @@ from vidssl.media.timeline import Timeline
 from vidssl.media.tracks import codec_name
 from vidssl.media.video import VideoSource
 
+# Every encoder takes this, and quickly. The real size is tried once it is known.
+TRIAL_SIZE = (256, 256)
 _TRIAL_PACKETS = 100
 _TAGS_OF_ITUNES = frozenset(
     {"title", "artist", "album", "album_artist", "composer", "date", "comment", "genre", "copyright", "description"}
@@ -142,6 +144,11 @@ def lone_encoder(chosen: VideoFormat, size: tuple[int, int], timeline: Timeline,
         av.open(io.BytesIO(), "w", format=chosen.container.muxer) as unused,
     ):
         yield VideoEncoder(chosen, size, timeline, unused, original, first)
+
+
+def trial_header(chosen: VideoFormat) -> bytes:
+    with lone_encoder(chosen, TRIAL_SIZE, Timeline.sample(chosen.source), 0) as encoder:
+        return bytes(encoder.stream.codec_context.extradata or b"")
 
 
 def try_out(chosen: VideoFormat, size: tuple[int, int], tracks: list[int]) -> str | None:

@@ -29,3 +29,4 @@ class WriteOptions:
     quality: str | None = None
     overwrite: bool = False
     drop_tracks: bool = False
+    hardware_encoder: bool = False

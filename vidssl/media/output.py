@@ -21,8 +21,8 @@ from vidssl.media.source import Source
 from vidssl.media.staging import writing_errors
 from vidssl.progress import Progress
 
-Job = Callable[[], None]
-FrameSink = Callable[[int, Tensor | Tinted, Tensor | None], Job]
+Chore = Callable[[], None]
+FrameSink = Callable[[int, Tensor | Tinted, Tensor | None], Chore]
 """Takes a frame's position in the source, RGB and alpha, as stored. Converts at once, and returns the slow rest."""
 
 
@@ -138,8 +138,8 @@ class Writer:
                     return
                 layers, self._earlier_field = weave(self._earlier_field, layers, source.first_field), None
             pixels, alpha = layers[:3], None if alpha is None else layers[3:]
-        job = self._sink(picture.index // source.pictures_per_output_frame, pixels, alpha)
-        self._pending.append(self._pool.submit(job))
+        chore = self._sink(picture.index // source.pictures_per_output_frame, pixels, alpha)
+        self._pending.append(self._pool.submit(chore))
         self._wait(self._backlog)
 
     def finish(self) -> None:

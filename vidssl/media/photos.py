@@ -10,8 +10,9 @@ from vidssl.frames import Size, resize
 from vidssl.media.image_files import CAMERA_SUFFIXES, read_header
 from vidssl.media.image_writing import JPEG_SUFFIXES, WRITABLE_SUFFIXES, image_storage, to_pixels, write_image
 from vidssl.media.options import ReadOptions
+from vidssl.media.pictures import Picture
 from vidssl.media.sequence import SequenceSource
-from vidssl.media.source import SILENT, Notice, Picture, Source
+from vidssl.media.source import SILENT, Notice, Source
 from vidssl.media.staging import sync
 from vidssl.media.stills import image_files
 

@@ -146,4 +146,6 @@ def _storage(frame: av.VideoFrame, layout: PixelLayout, options: ReadOptions) ->
 
 def _timecode(container: InputContainer) -> str | None:
     places = [*(stream.metadata for stream in container.streams), container.metadata]
-    return next(filter(None, (tag(metadata, "timecode") for metadata in places)), None)
+    timecode = next(filter(None, (tag(metadata, "timecode") for metadata in places)), None)
+    # At ten frames a second or fewer, FFmpeg gives the frames one digit.
+    return timecode and re.sub(r":(\d)$", r":0\1", timecode)

@@ -19,10 +19,10 @@ from vidssl.media.cache import FrameCache
 from vidssl.media.image_files import ImageFile, picture_channels, read_header, read_image
 from vidssl.media.numbering import Pattern
 from vidssl.media.options import ReadOptions
-from vidssl.media.pictures import Pixels
+from vidssl.media.pictures import Picture, Pixels
 from vidssl.media.rates import standard_rate
 from vidssl.media.samples import to_thumbnail
-from vidssl.media.source import Notice, Picture, Source
+from vidssl.media.source import Notice, Source
 
 DEFAULT_RATE = Fraction(24)
 

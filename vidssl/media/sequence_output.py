@@ -15,7 +15,7 @@ from vidssl.media.icc import convert_profile
 from vidssl.media.image_files import read_header, read_image
 from vidssl.media.image_writing import image_storage, to_pixels, write_image
 from vidssl.media.numbering import Pattern
-from vidssl.media.output import FrameSink, Job, OutputPlan
+from vidssl.media.output import Chore, FrameSink, OutputPlan
 from vidssl.media.pictures import Tinted
 from vidssl.media.source import Source, Storage
 from vidssl.media.staging import sync, writing_errors
@@ -86,7 +86,7 @@ class SequencePlan(OutputPlan):
             write_image(file(position), pixels, storage, aspect, header)
             sync(file(position))
 
-        def convert(position: int, rgb: Tensor | Tinted, alpha: Tensor | None) -> Job:
+        def convert(position: int, rgb: Tensor | Tinted, alpha: Tensor | None) -> Chore:
             assert isinstance(rgb, Tensor)
             if not source.storage.grey:
                 rgb = convert_profile(originals[0], rgb, source.storage.icc_profile, storage)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vidssl.media.options import ReadOptions
 from vidssl.media.orientation import Orientation
-from vidssl.media.pictures import Picture as Picture
+from vidssl.media.pictures import Picture
 from vidssl.progress import Progress
 
 Notice = Callable[[str], None]

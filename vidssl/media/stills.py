@@ -9,7 +9,8 @@ from vidssl.media.icc import convert_profile
 from vidssl.media.image_files import CAMERA_SUFFIXES, READABLE_SUFFIXES, read_image, require_readable
 from vidssl.media.image_writing import WRITABLE_SUFFIXES, image_storage, to_pixels, write_image
 from vidssl.media.options import SPACES
-from vidssl.media.source import Picture, Source, Storage
+from vidssl.media.pictures import Picture
+from vidssl.media.source import Source, Storage
 from vidssl.media.staging import staged
 
 

@@ -19,12 +19,13 @@ from vidssl.media.demuxing import open_container
 from vidssl.media.filters import FilterChain
 from vidssl.media.options import ReadOptions
 from vidssl.media.orientation import Orientation
+from vidssl.media.pictures import Picture
 from vidssl.media.probing import probe
 from vidssl.media.rates import true_rate
 from vidssl.media.samples import to_thumbnail
 from vidssl.media.scanning import FrameIndex, Scanner
 from vidssl.media.seeking import FrameSeeker, conform, frame_bytes, keepable
-from vidssl.media.source import Notice, Picture, Source
+from vidssl.media.source import Notice, Source
 from vidssl.media.tracks import describe_track
 from vidssl.media.video_pixels import VideoPixels
 from vidssl.media.video_signal import MATRICES, Signal

@@ -22,14 +22,20 @@ class Codec:
     fields: bool = True
     bare: bool = False
     """Leaves pixel aspect and HDR10 mastering data to the container."""
+    hardware: str | None = None
+    """NVIDIA's encoder of the same codec."""
+
+    @property
+    def on_hardware(self) -> bool:
+        return self.encoder == self.hardware
 
 
 CODECS = {
     codec.name: codec
     for codec in (
-        Codec("h264", "libx264", (8, 10), (_420, _422, _444), 0.2),
-        Codec("hevc", "libx265", (8, 10, 12), (_420, _422, _444), 0.15, fields=False),
-        Codec("av1", "libsvtav1", (8, 10), (_420,), 0.15, fields=False),
+        Codec("h264", "libx264", (8, 10), (_420, _422, _444), 0.2, hardware="h264_nvenc"),
+        Codec("hevc", "libx265", (8, 10, 12), (_420, _422, _444), 0.15, fields=False, hardware="hevc_nvenc"),
+        Codec("av1", "libsvtav1", (8, 10), (_420,), 0.15, fields=False, hardware="av1_nvenc"),
         Codec("prores", "prores", (10,), (_422, _444), 1.8, alpha=True, bare=True),
         Codec("dnxhr", "dnxhd", (8, 10), (_422, _444), 1.8, fields=False, bare=True),
         Codec("ffv1", "ffv1", (8, 9, 10, 12, 14, 16), (_420, _422, _444), 4.0, alpha=True, bare=True),

@@ -13,8 +13,8 @@ from vidssl import color
 from vidssl.errors import VidsslError
 from vidssl.media.encoding import VideoFormat
 from vidssl.media.icc import convert_profile
-from vidssl.media.muxing import VideoFile, lone_encoder, try_out
-from vidssl.media.output import FrameSink, Job, OutputPlan
+from vidssl.media.muxing import VideoFile, lone_encoder, trial_header, try_out
+from vidssl.media.output import Chore, FrameSink, OutputPlan
 from vidssl.media.packets import joined_packets, writing_packets
 from vidssl.media.pictures import Tinted
 from vidssl.media.pixel_layout import Planes
@@ -58,7 +58,10 @@ class VideoPlan(OutputPlan):
     @property
     def recipe(self) -> list[str]:
         chosen = self._chosen
-        return [chosen.container.suffix, chosen.codec.name, chosen.quality, str(self._frames), f"PyAV {av.__version__}"]
+        parts = [chosen.container.suffix, chosen.codec.encoder, chosen.quality, str(self._frames)]
+        # Segments share one header, which a hardware encoder's driver has a say in.
+        drivers = [f"a driver with the header {trial_header(chosen).hex()}"] if chosen.codec.on_hardware else []
+        return [*parts, f"PyAV {av.__version__}", *drivers]
 
     def join(self, segments: Sequence[Path], size: tuple[int, int], stage: Path, progress: Progress) -> list[Path]:
         timeline, path = Timeline.of(self._source, self._frames), stage / self.path.name
@@ -78,7 +81,7 @@ class VideoPlan(OutputPlan):
             with self._encoding_errors(folder):
                 packets.add(encoder.encode(planes))
 
-        def convert(position: int, pixels: Tensor | Tinted, alpha: Tensor | None) -> Job:
+        def convert(position: int, pixels: Tensor | Tinted, alpha: Tensor | None) -> Chore:
             if isinstance(pixels, Tensor):
                 rgb = convert_profile(source.files()[0], pixels, source.storage.icc_profile, Storage())
                 pixels = color.from_display(rgb, space)

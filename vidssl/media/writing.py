@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vidssl.errors import VidsslError
-from vidssl.media.choosing import choose
+from vidssl.media.choosing import choose, on_hardware
 from vidssl.media.containers import CONTAINERS
 from vidssl.media.demuxing import open_container
 from vidssl.media.encoding import VideoFormat
@@ -22,8 +22,6 @@ from vidssl.media.tracks import carried_tracks, describe_track, lost_data_tracks
 from vidssl.media.video import VideoSource
 from vidssl.media.video_codecs import source_layout
 from vidssl.media.video_output import VideoPlan
-
-__all__ = ["OutputPlan", "plan_output"]
 
 Foreign = Callable[[Path, list[Path]], list[Path]]
 """Takes an output's name and its files that exist. Leaves out those that an unfinished run of the job put there."""
@@ -69,6 +67,7 @@ def plan_output(
         kinds = ", ".join([*CONTAINERS, *WRITABLE_SUFFIXES])
         raise VidsslError(f"vidssl does not write {path.suffix} files. End the name after -o with one of {kinds}.")
     choice = choose(source, CONTAINERS[path.suffix.lower()] if path else None, options, colour)
+    choice = on_hardware(choice, notice) if options.hardware_encoder else choice
     path = path or _beside(source, label, choice.chosen.container.suffix)
     plan = VideoPlan(choice.chosen, choice.tracks, path, frames)
     _require_free(source, plan, options, foreign)
@@ -92,8 +91,9 @@ def _plan_sequence(
     notice: Notice,
     foreign: Foreign,
 ) -> OutputPlan:
-    if options.codec:
-        raise VidsslError(f"--codec is for video, but {path.name} names images. Leave it out, or give -o a video name.")
+    if options.codec or options.hardware_encoder:
+        flag = "--codec" if options.codec else "--hardware-encoder"
+        raise VidsslError(f"{flag} is for video, but {path.name} names images. Leave it out, or give -o a video name.")
     pictures = source.estimated_pictures if frames is None else len(frames)
     if Pattern.parse(path) is None and pictures > source.pictures_per_output_frame:
         raise needs_numbers(path)

@@ -12,8 +12,8 @@ from vidssl.frames import pad_to_multiple
 # The trust in a candidate that is not there.
 ABSENT = -12.0
 LARGEST_EXPECTED_ERROR = 0.005
-# Far too bright a picture can raise a doubt whose exponential would overflow.
-LARGEST_DOUBT = 60.0
+# Far too bright a picture can raise a doubt whose exponential would overflow. A tile holds its root as a half.
+LARGEST_DOUBT = 20.0
 
 
 @dataclass(frozen=True)

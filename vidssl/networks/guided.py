@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from vidssl.frames import in_strips, pad_to_multiple, pool, size_of, unpool
 from vidssl.networks.base import Assembly, Network
-from vidssl.networks.evidence import Answer, Evidence, Layout
+from vidssl.networks.evidence import LARGEST_DOUBT, Answer, Evidence, Layout
 from vidssl.networks.unet import UNet
 
 
@@ -18,7 +18,7 @@ class _GuidedNetwork(UNet, Network):
         self.layout, self.inputs, self.reach = layout, inputs, 9 * self.multiple
 
     def log_error(self, features: Tensor) -> Tensor:
-        return 2 * self.read_doubt(features) - 2 * math.log(4 * self.layout.gain)
+        return (2 * self.read_doubt(features) - 2 * math.log(4 * self.layout.gain)).clamp(max=LARGEST_DOUBT)
 
 
 class Mixer(_GuidedNetwork):

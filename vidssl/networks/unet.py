@@ -56,10 +56,10 @@ class UNet(nn.Module):
         for level, encode in enumerate(self.encoders):
             features = encode(self.downs[level - 1](features) if level else features)
             skips.append(features)
-        features = self.decoders[-1](skips.pop())
+        decoded: Tensor = self.decoders[-1](skips.pop())
         for level in reversed(range(len(skips))):
-            features = self.decoders[level](F.interpolate(self.ups[level](features), scale_factor=2).add_(skips.pop()))
-        return features[..., :height, :width]
+            decoded = self.decoders[level](F.interpolate(self.ups[level](decoded), scale_factor=2).add_(skips.pop()))
+        return decoded[..., :height, :width]
 
     def outputs(self, features: Tensor) -> Tensor:
         """At the fine size."""

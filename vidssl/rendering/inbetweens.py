@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from vidssl.frames import box_blur, flow_to_positions, inside, pool, power, quick_warp, resize, sample, size_of
+from vidssl.networks.evidence import Answer
 
 # The share of the network's own expected error that carrying from the next pictures may put at risk. Up to about
 # here, what the mean of two answers gains makes up for what their flows lose.
@@ -22,6 +23,10 @@ class Answered(NamedTuple):
     answer: Tensor
     doubt: float
     """The mean squared error that is expected of it."""
+
+    @classmethod
+    def of(cls, whole: Answer) -> "Answered":
+        return cls(whole.offset, float(whole.expected_error.mean()))
 
 
 class Side(NamedTuple):

@@ -3,44 +3,21 @@
 import math
 from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
-from torch import Tensor
 
-from vidssl.frames import Size, box_blur, power, resize, size_of
-from vidssl.media.pictures import Picture
 from vidssl.networks.base import Assembly
 from vidssl.overlap import in_order, sharing_cores, workers_for
+from vidssl.rendering.finishing import Finish, Rendered, finished
 from vidssl.rendering.inbetweens import Answered, fill_between
 from vidssl.rendering.stretches import Order, Stretch, stretches
 from vidssl.tasks.footage import Footage
+from vidssl.tasks.moments import Moment
 from vidssl.tasks.restorer import Restorer
-from vidssl.tasks.task import Moment
 
 # One feeds the device while the other waits for it.
 GPU_WORKERS = 2
-
-
-@dataclass(frozen=True)
-class Finish:
-    size: Size
-    strength: float = 1.0
-    grain: float = 0.0
-    flips: int = 1
-
-
-@dataclass(frozen=True)
-class Rendered:
-    source: Picture
-    answer: Tensor
-    restored: Picture
-    """On the device."""
-    doubt: float
-    """The mean squared error that the network expects of itself."""
-    reference_error: float | None
-    """On a reference's picture: the mean squared difference from it."""
 
 
 class Renderer:
@@ -107,27 +84,8 @@ class Renderer:
             return order.answered
 
     def _answer(self, moment: Moment, shot: int) -> Answered:
-        answer = self._restorers[shot](moment)
-        return Answered(answer.offset, float(answer.expected_error.mean()))
+        return Answered.of(self._restorers[shot](moment))
 
     def _finished(self, moment: Moment, answered: Answered) -> Rendered:
-        task, finish, reference_error = self.task, self.finish, None
         level = float(self.footage.index.levels[moment.picture.index])
-        styled = task.faded(answered.answer, level)
-
-        def composed(answer: Tensor) -> Picture:
-            return replace(moment.picture, pixels=task.compose(moment, answer))
-
-        if anchor := moment.own_reference:
-            missed = power((composed(styled).rgb - composed(task.faded(anchor.answer, level)).rgb)[None])
-            mask = resize(anchor.mask, size_of(missed))
-            reference_error = float((missed * mask).sum() / (mask.sum() + 1e-6))
-        if finish.grain:
-            texture = task.unexplained(moment.view, styled)
-            styled = styled + finish.grain * resize(texture - box_blur(texture, 3), task.answer_size, "bicubic")
-        if finish.strength != 1:
-            styled = task.untouched(moment).lerp(styled, finish.strength)
-        restored = composed(styled)
-        if restored.size != finish.size:
-            restored = replace(restored, pixels=resize(restored.rgb[None], finish.size, "bicubic")[0])
-        return Rendered(moment.picture, answered.answer, restored, answered.doubt, reference_error)
+        return finished(self.task, self.finish, moment, answered, level)

@@ -8,7 +8,7 @@ from threading import Lock
 from vidssl.analysis.scouts import Scouts
 from vidssl.rendering.inbetweens import Answered
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Moment
+from vidssl.tasks.moments import Moment
 
 # A few stretches are in hand at once. Beside the source's, each picture holds about seven planes of floats.
 STRETCH_BYTES = 112 * 2**20

@@ -13,8 +13,9 @@ from vidssl.media.pictures import Picture, Tinted
 from vidssl.networks.base import Network
 from vidssl.networks.evidence import ABSENT, Evidence, Layout, gather_evidence
 from vidssl.networks.guided import HalfSizeMixer, Mixer
+from vidssl.tasks.moments import Anchor, Guide, Moment, Pair
 from vidssl.tasks.palette import build_palette, look_up
-from vidssl.tasks.task import Anchor, Brief, Guide, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.task import Brief, Task, unless_invalid
 
 # Chroma is predicted at no more pixels than this: what 4:2:0 keeps of a 2K picture.
 MOST_CHROMA_PIXELS = 1024 * 576

@@ -12,7 +12,8 @@ from vidssl.color import power_to_shoulder, shoulder_to_power
 from vidssl.frames import box_blur, flow_to_positions, in_strips, inside, pool, sample, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
-from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.moments import Anchor, History, Moment, Pair
+from vidssl.tasks.task import Task, unless_invalid
 from vidssl.tasks.tone import Tone, fit_tone, plain_tone
 
 # Tones go by their references' pictures, but for these two.

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +13,15 @@ from torch import Tensor
 
 from vidssl.analysis.flow import SMALLEST_PROXY_SIDE, Demands, Plane
 from vidssl.analysis.index import Index
-from vidssl.analysis.placing import Reference
+from vidssl.analysis.references import Reference
 from vidssl.analysis.scouts import Scouts
 from vidssl.analysis.tracking import Track, Tracker
 from vidssl.frames import resize, warp
-from vidssl.media.source import Picture, Source
+from vidssl.media.pictures import Picture
+from vidssl.media.source import Source
 from vidssl.tasks.histories import with_histories
-from vidssl.tasks.task import Anchor, Guide, History, Moment, Pair, Task
+from vidssl.tasks.moments import Anchor, Guide, History, Moment, Pair
+from vidssl.tasks.task import Task
 
 # How far away a reference from another shot is taken to be, in pictures.
 BORROWED_DISTANCE = 150
@@ -45,17 +47,13 @@ class Footage:
         width, height = task.coarse_size
         zoom = min(task.brief.tracking, math.sqrt(TRACKING_PIXELS / (width * height)))
         self._proxy_size = max(round(width * zoom), SMALLEST_PROXY_SIDE), max(round(height * zoom), SMALLEST_PROXY_SIDE)
-        self._demands, self._work = Demands(task.noise * zoom, precise=task.reach > 0), work
+        demands = Demands(task.noise * zoom, precise=task.reach > 0)
+        self._tracker = Tracker(self._load_proxies, demands, work, task.brief.device)
         # A picture needs two, and four in a dissolve.
         self._anchors: LRUCache[int, Anchor] = LRUCache(4 if math.prod(task.answer_size) < LARGE_ANCHOR else 2)
         self._likenesses: LRUCache[int, Plane] = LRUCache(16)
         self._borrowed_weights: dict[int, Mapping[int, float]] = {}
         self._loans: dict[int, tuple[Reference, int]] = {}
-
-    @cached_property
-    def _tracker(self) -> Tracker:
-        """It refers back to this, which would keep a photograph in memory long after its turn."""
-        return Tracker(self._load_proxies, self._demands, self._work, self.task.brief.device)
 
     def moments(self, shot: int, pictures: Sequence[int], scouts: Scouts | None = None) -> Iterator[Moment]:
         """These pictures, given in ascending order, as part of this shot. In a dissolve they may lie outside it."""

@@ -8,7 +8,8 @@ from itertools import islice
 from torch import Tensor
 
 from vidssl.media.pictures import Picture
-from vidssl.tasks.task import History, Task
+from vidssl.tasks.moments import History
+from vidssl.tasks.task import Task
 
 # The future is worked out for a window of pictures at a time, and kept at half precision; this bounds its pixels.
 WINDOW_PIXELS = 24 * 2**20

@@ -11,7 +11,8 @@ from vidssl.networks.evidence import Answer, Evidence
 from vidssl.networks.guided import GuidedNet, Painter
 from vidssl.networks.inference import infer
 from vidssl.networks.plain import PlainNet
-from vidssl.tasks.task import Anchor, Guide, Moment, Task
+from vidssl.tasks.moments import Anchor, Guide, Moment
+from vidssl.tasks.task import Task
 
 # The log odds that a guide's trust must reach for half of the painter's miss to be carried along it.
 TRUST_TO_CARRY = 2

@@ -10,8 +10,9 @@ from torch import Tensor
 from vidssl.frames import box_blur, in_strips, pool, power, resize, size_of, unpool, warp
 from vidssl.networks.evidence import ABSENT, Evidence, Layout
 from vidssl.tasks.layers import Layers
+from vidssl.tasks.moments import Anchor, History, Moment, Pair
 from vidssl.tasks.shrinking import fit_taps, shrink
-from vidssl.tasks.task import Anchor, History, Moment, Pair, Task, unless_invalid
+from vidssl.tasks.task import Task, unless_invalid
 from vidssl.tasks.tone import fit_tone
 
 # One film has one filter, and a few references pin it down.

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vidssl.frames import resize, size_of
 from vidssl.tasks.task import Task
-from vidssl.training.stills import Still, Stills
+from vidssl.training.stills import Labelled, Stills
 
 # Every member learns from these, which are held in memory meanwhile.
 KEPT_REFERENCES = 32
@@ -46,7 +46,7 @@ def distorted_sets(stills: Stills, most: int, rng: torch.Generator) -> list[Stil
     models = (kept[place * len(kept) // count] for place in range(count))
     distortions = [fit_distortion(_ideal(task, x), x.view, resize(x.mask, size_of(x.view))) for x in models]
 
-    def distorted(distortion: Distortion, still: Still, seed: int) -> Still:
+    def distorted(distortion: Distortion, still: Labelled, seed: int) -> Labelled:
         return still._replace(view=distortion(_ideal(task, still), torch.Generator().manual_seed(seed)))
 
     return [
@@ -55,7 +55,7 @@ def distorted_sets(stills: Stills, most: int, rng: torch.Generator) -> list[Stil
     ]
 
 
-def _ideal(task: Task, still: Still) -> Tensor:
+def _ideal(task: Task, still: Labelled) -> Tensor:
     """The answer, degraded only as its task must: shrunk, or made grey, or left clean."""
     return still.view - task.unexplained(still.view, still.answer)
 

@@ -15,12 +15,13 @@ from vidssl.networks.pretrained import Pretrained
 from vidssl.overlap import WORKING_BYTES, in_order, sharing_cores, workers_for
 from vidssl.progress import Progress, tracked
 from vidssl.settings import Settings
+from vidssl.spreading import spread, spread_evenly
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Anchor, Moment
+from vidssl.tasks.moments import Anchor, Moment
 from vidssl.training.focus import interest_in, trace_doubts
 from vidssl.training.judge import Judge, calibrate_judge
 from vidssl.training.labelled import labelled_moments
-from vidssl.training.pools import Pools, spread
+from vidssl.training.pools import Pools
 from vidssl.training.pseudo_labels import NEAR, PseudoLabeller, weaken
 from vidssl.training.teachers import Proposals, propose
 from vidssl.training.tiles import POOL_BYTES, TilePool, Tiles, label_picture
@@ -120,7 +121,7 @@ class Examples(Pools):
         if not (focus := self.settings.pseudo.focus * self.settings.uses("pseudo")):
             return {}
         count = min(TRACED_PER_REFERENCE * len(self.references), MOST_MOMENTS)
-        pictures = sorted(spread(self._unlabelled, [0.5] * count))
+        pictures = sorted(spread_evenly(self._unlabelled, count))
         moments = tracked(self._moments(pictures), self.progress, "Finding where guides fail", len(pictures))
         traced = trace_doubts(self.footage, self._net.mixer, moments)
         return {picture: interest_in(errors, focus) for picture, errors in traced.items()}

@@ -9,7 +9,7 @@ from vidssl.frames import box_blur, flow_to_positions, inside, pool, size_of
 from vidssl.networks.guided import Mixer
 from vidssl.networks.inference import infer
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Moment
+from vidssl.tasks.moments import Moment
 
 # Coarse pixels to a cell of a map of interest, each way.
 CELL = 4

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from vidssl.frames import box_blur, pool, power, resize, size_of
+from vidssl.networks.evidence import LARGEST_DOUBT
 from vidssl.tasks.task import Task
 from vidssl.training.teachers import Proposals
 
@@ -60,7 +61,7 @@ class Judge(nn.Module):
         """Each teacher's share of each region, (teachers, 1, h, w), and the log error to expect, (1, 1, h, w)."""
         merit, error = self.layers(features.movedim(1, -1)).movedim(-1, 1).split(1, 1)
         shares = merit.softmax(0)
-        return shares, (shares * error).sum(0, keepdim=True)
+        return shares, (shares * error).sum(0, keepdim=True).clamp(max=LARGEST_DOUBT)
 
 
 def calibrate_judge(

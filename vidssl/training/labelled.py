@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from vidssl.analysis.placing import Reference
+from vidssl.analysis.references import Reference
 from vidssl.frames import Size, resize, size_of
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Anchor, Guide, Moment
+from vidssl.tasks.moments import Anchor, Guide, Moment
 
 # How often a reference stands for a shot that has none: with a guide from another shot, and with no guide at all.
 BORROWS, UNGUIDED = 0.08, 0.08

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from vidssl.devices import mixed_precision
 from vidssl.frames import box_blur, power
 from vidssl.networks.base import Assembly, Network
-from vidssl.networks.evidence import LARGEST_DOUBT, Answer, Evidence
+from vidssl.networks.evidence import Answer, Evidence
 from vidssl.settings import Settings
 from vidssl.tasks.task import Task
 from vidssl.training.checkpoints import State
@@ -51,7 +51,7 @@ def tile_errors(missed: Tensor, doubt: Tensor, terms: Tensor) -> Tensor:
     """
     weight, uncertainty = terms[:, :1], terms[:, 1:].square()
     nearby = box_blur(missed.detach(), 1) + 1e-12
-    expected = doubt.detach().clamp(max=LARGEST_DOUBT).exp() + 1e-12
+    expected = doubt.detach().exp() + 1e-12
     credit = nearby / (nearby + uncertainty) * expected / (expected + uncertainty)
     return ((weight * (missed * credit + uncertainty)).mean((1, 2, 3)) + 1e-6).sqrt()
 

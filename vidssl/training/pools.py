@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import starmap
 
 import torch
@@ -50,8 +50,3 @@ class Pools(ABC):
         # A loop's variable would hold on to each picture while the next is made.
         deque(tracked(starmap(cut, pictures), self.progress, stage, count), maxlen=0)
         return tiles
-
-
-def spread(pictures: Sequence[int], phases: Sequence[float]) -> set[int]:
-    """One picture from each of so many equal stretches, at these phases within them."""
-    return {pictures[int((place + phase) * len(pictures) / len(phases))] for place, phase in enumerate(phases)}

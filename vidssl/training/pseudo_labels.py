@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vidssl.frames import box_blur, pool, power, resize
-from vidssl.networks.evidence import LARGEST_DOUBT
 from vidssl.networks.guided import GuidedNet
 from vidssl.networks.inference import infer
 from vidssl.networks.pretrained import Pretrained
 from vidssl.settings import Settings
-from vidssl.tasks.task import Moment, Task
+from vidssl.tasks.moments import Moment
+from vidssl.tasks.task import Task
 from vidssl.training.focus import CELL, interest_in
 from vidssl.training.judge import Judge, describe
 from vidssl.training.teachers import propose
@@ -62,7 +62,7 @@ class PseudoLabeller:
             label.addcmul_(resize(share, task.answer_size), offset)
         # The judge knows this film, and the mixer knows how real flows fail.
         doubt = (resize(error, task.coarse_size) + proposals.doubt) / 2
-        error = doubt.clamp(max=LARGEST_DOUBT).exp() / task.layout.gain
+        error = doubt.exp() / task.layout.gain
         shown = (proposals.guess, proposals.evidence) if weakened is moment else None
         del proposals, offset  # Before more evidence takes as much memory.
         guess, evidence = shown or task.evidence(weakened)

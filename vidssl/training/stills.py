@@ -9,16 +9,17 @@ from typing import Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
-from vidssl.analysis.placing import Reference
+from vidssl.analysis.references import Reference
 from vidssl.frames import size_of
 from vidssl.media.pictures import Picture
 from vidssl.networks.base import Network
 from vidssl.networks.evidence import Answer, Evidence
 from vidssl.networks.inference import infer
 from vidssl.networks.plain import plain_evidence
+from vidssl.spreading import spread
 from vidssl.tasks.footage import Footage
-from vidssl.tasks.task import Anchor, Task
-from vidssl.training.pools import spread
+from vidssl.tasks.moments import Anchor
+from vidssl.tasks.task import Task
 
 Item = TypeVar("Item")
 # In the answer's pixels. Where pictures are kept, or each is restored many times, a part of this side stands for it.
@@ -27,15 +28,13 @@ WINDOW = 384
 MOST_PICTURES, MOST_PIXELS = 512, 2**27
 
 
-class Still(NamedTuple):
-    """A labelled picture."""
-
+class Labelled(NamedTuple):
     view: Tensor
     answer: Tensor
     mask: Tensor
 
     @classmethod
-    def of(cls, anchor: Anchor) -> "Still":
+    def of(cls, anchor: Anchor) -> "Labelled":
         return cls(anchor.view.float(), anchor.answer, anchor.mask)
 
 
@@ -57,7 +56,7 @@ class Chosen(Generic[Item]):
 class Stills:
     task: Task
     """Fitted, and of a typical picture's size."""
-    labelled: Sequence[Callable[[], Still]]
+    labelled: Sequence[Callable[[], Labelled]]
     unlabelled: Sequence[Callable[[], Tensor]]
     """Views."""
 
@@ -67,16 +66,16 @@ class Stills:
         def seen(load: Callable[[], Tensor]) -> Tensor:
             return network.at_working_size(load())
 
-        def taught(load: Callable[[], Still]) -> Still:
+        def taught(load: Callable[[], Labelled]) -> Labelled:
             view, answer, mask = map(network.at_working_size, load())
-            return Still(view, network.own_part(answer), mask.gt(0.99).float())
+            return Labelled(view, network.own_part(answer), mask.gt(0.99).float())
 
         labelled = [partial(taught, load) for load in self.labelled]
         return replace(self, labelled=labelled, unlabelled=[partial(seen, load) for load in self.unlabelled])
 
-    def some_labelled(self, most: int, rng: torch.Generator, whole: bool = False) -> Chosen[Still]:
+    def some_labelled(self, most: int, rng: torch.Generator, whole: bool = False) -> Chosen[Labelled]:
         loaders = self._some(self.labelled, most, rng)
-        return Chosen(loaders) if whole else Chosen(loaders, lambda still: Still(*self._windows(rng, *still)))
+        return Chosen(loaders) if whole else Chosen(loaders, lambda still: Labelled(*self._windows(rng, *still)))
 
     def some_unlabelled(self, most: int, rng: torch.Generator, whole: bool = False) -> Chosen[Tensor]:
         loaders = self._some(self.unlabelled, most, rng)
@@ -96,8 +95,8 @@ class Stills:
 
 
 def stills_of(footage: Footage, pictures: Sequence[int]) -> Stills:
-    def still(reference: Reference) -> Still:
-        return Still.of(footage.anchor(reference))
+    def still(reference: Reference) -> Labelled:
+        return Labelled.of(footage.anchor(reference))
 
     def view(picture: int) -> Tensor:
         (moment,) = footage.moments(footage.index.shot_of(picture), [picture])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vidssl.networks.evidence import LARGEST_DOUBT, Answer, turn
+from vidssl.networks.evidence import Answer, turn
 from vidssl.settings import TcrSettings
 from vidssl.training.tiles import Tiles
 
@@ -62,7 +62,7 @@ def moved(tiles: Tiles, transform: Transform) -> Tiles:
 
 def consistency_tiles(tiles: Tiles, answer: Answer, transform: Transform) -> Tiles:
     """T(u), labelled T(f(u)). The loss of f on them is the TCR term. `answer` is f(u), and keeps any gradient."""
-    terms = torch.cat([torch.ones_like(answer.doubt), answer.doubt.detach().clamp(max=LARGEST_DOUBT)], 1)
+    terms = torch.cat([torch.ones_like(answer.doubt), answer.doubt.detach()], 1)
     tiles = moved(tiles._replace(label=answer.offset, terms=terms), transform)
     weight, doubt = tiles.terms.split(1, 1)
     return tiles._replace(fine=tiles.fine.detach(), terms=torch.cat([weight, (doubt / 2).exp()], 1))

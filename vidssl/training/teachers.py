@@ -10,7 +10,8 @@ from vidssl.networks.evidence import Evidence
 from vidssl.networks.guided import Mixer, mix_candidates
 from vidssl.networks.inference import infer
 from vidssl.networks.pretrained import Pretrained
-from vidssl.tasks.task import Moment, Task
+from vidssl.tasks.moments import Moment
+from vidssl.tasks.task import Task
 
 
 @dataclass(frozen=True)
