@@ -19,8 +19,8 @@ from vidssl.tasks.task import Brief, Task, unless_invalid
 
 # Chroma is predicted at no more pixels than this: what 4:2:0 keeps of a 2K picture.
 MOST_CHROMA_PIXELS = 1024 * 576
-# In more pixels than this, where to believe a reference changes slowly enough to be decided at half the size.
-MOST_MIXED_PIXELS = 640 * 480
+# In a larger picture, where to believe a reference changes slowly enough to be decided at half the chroma's size.
+MOST_MIXED_PIXELS = 1600 * 900
 RGB_TO_CHROMA = ((-0.11457, -0.38543, 0.5), (0.5, -0.45415, -0.04585))
 CHROMA_TO_RGB = ((0.0, 1.5748), (-0.18732, -0.46812), (1.8556, 0.0))
 
@@ -120,7 +120,7 @@ class Colorize(Task):
         return torch.zeros_like(chromas[0]), evidence
 
     def mixer(self, mixer: Mixer) -> Network:
-        return HalfSizeMixer(mixer) if math.prod(self.answer_size) > MOST_MIXED_PIXELS else mixer
+        return HalfSizeMixer(mixer) if math.prod(self.brief.size) > MOST_MIXED_PIXELS else mixer
 
     def _carry(self, guide: Guide, grey: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The reference's chroma here, how its grey differs from this, and how much brighter this picture is."""
