@@ -29,7 +29,6 @@ SMALL = SCALED_DOWN | {"batch": 2, "tile": 32, "learning_rate": 0.002, "tcr": {"
 # Photographs to train and to test on, the changes to the preset, and the other values of λ and of the ratio.
 SIZES = {
     "smoke": (20, 2, SMALL | {"steps": 3}, [1], [1]),
-    "short": (400, 25, SMALL | {"steps": 600}, [0.1, 1, 100], [1, 5]),
     "half-hour": (400, 100, SMALL | {"steps": 1200}, [0.1, 1, 100], [1, 5]),
     "full": (400, 100, {}, [0.1, 1, 100, 1000, 10000], [1, 2, 5, 20]),
 }

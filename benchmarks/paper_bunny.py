@@ -20,7 +20,6 @@ SMALL = SCALED_DOWN | {"batch": 2, "tile": 96, "learning_rate": 0.002, "tcr": {"
 # The pictures' size, the most frames, and the changes to the preset.
 SIZES = {
     "smoke": ((160, 90), 300, SMALL | {"steps": 3}),
-    "short": ((426, 240), 720, SMALL | {"steps": 1000}),
     "half-hour": ((640, 360), 720, SMALL | {"steps": 2500}),
     "full": ((854, 480), 10**6, {}),
 }

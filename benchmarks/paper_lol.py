@@ -31,7 +31,6 @@ FEW = {"steps": 0.4, "judge_steps": 0.25, "judge_batch": 3, "judge_learning_rate
 # The splits, the changes to the preset, and the multiple of its steps for all labels.
 SIZES = {
     "smoke": (1, SMALL | {"steps": 4, "ensemble": FEW | {"members": 2}}, 1),
-    "short": (3, SMALL | {"steps": 400, "ensemble": FEW | {"members": 8}}, 5),
     "half-hour": (3, SMALL | {"steps": 600, "ensemble": FEW | {"members": 12}}, 5),
     "full": (10, {}, 1),
 }

@@ -17,9 +17,9 @@ from vidssl.settings import load_settings
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 size_option = click.option(
     "--size",
-    type=click.Choice(["smoke", "short", "half-hour", "full"]),
+    type=click.Choice(["smoke", "half-hour", "full"]),
     default="half-hour",
-    help="smoke only tries the script; short is what the docs report; half-hour suits two cores; full needs a GPU.",
+    help="smoke only tries the script; half-hour is what the docs report; full needs a GPU.",
 )
 keep_option = click.option("--keep", type=click.Path(path_type=Path), help="Keep the files in this folder, to look at.")
 # On a CPU there are few steps, in which the papers' optimizers get nowhere.
@@ -63,7 +63,7 @@ def careful_tcr(task):
 
 def guided_presets(work, task, size):
     """By name: the default, and its network on the references alone. Only the full size has all their steps."""
-    steps = {"smoke": 3, "short": 300, "half-hour": 300}.get(size)
+    steps = {"smoke": 3, "half-hour": 300}.get(size)
     changes = {"steps": steps, "steps_growth": 0.0} if steps else {}
     return {
         f"`guided`, `{method}`": write_preset(work, "standard", task, changes, {"method": method})

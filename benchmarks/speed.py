@@ -127,7 +127,7 @@ def commands(bench):
 
 def jobs(bench, films):
     for film in films:
-        _, result, seconds, memory = bench.run(film, "job", "--preset", "draft")
+        _, result, seconds, memory = bench.run(film, "job")
         yield [*label(film), f"{seconds:.0f}", f"{result['seconds']['train']:.0f}", f"{memory:.0f}"]
 
 

@@ -16,15 +16,15 @@ def test_red_has_the_ycbcr_of_bt709():
 
 
 def test_linear_light_is_shown_as_srgb_and_comes_back_from_any_value():
-    linear = torch.tensor([-40, -0.2, -1e-4, 0, 1e-6, 0.0031308, 0.18, 1, 1.001, 50, 65504])
+    linear = torch.tensor([-40, -0.2, -1e-4, 0, 1e-6, 0.0031308, 0.18, 1, 1.001, 50, 65504])[:, None]
     display = color.to_display(linear, "linear")
-    assert display[6:8].tolist() == pytest.approx([0.4614, 1], abs=1e-4)
-    assert (display.diff() > 0).all() and display.max() < 6
+    assert display[6:8, 0].tolist() == pytest.approx([0.4614, 1], abs=1e-4)
+    assert (display.diff(dim=0) > 0).all() and display.max() < 6
     torch.testing.assert_close(color.from_display(display, "linear"), linear, rtol=1e-5, atol=0)
 
 
 def test_every_log_code_comes_back_and_cineon_black_and_white_show_as_such():
-    codes = torch.arange(1024.0)
+    codes = torch.arange(1024.0)[:, None]
     display = color.to_display(codes / 1023, "log")
-    assert display[[95, 685]].tolist() == pytest.approx([0, 1], abs=1e-5)
+    assert display[[95, 685], 0].tolist() == pytest.approx([0, 1], abs=1e-5)
     assert torch.equal((color.from_display(display, "log") * 1023).round(), codes)

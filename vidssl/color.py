@@ -1,9 +1,12 @@
 """Colour arithmetic on float tensors shaped (..., 3, H, W). Nothing is clamped, so every step can be undone."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from vidssl.devices import constant
+from vidssl.frames import in_strips
 
 LumaWeights = tuple[float, float, float]
 
@@ -68,17 +71,21 @@ def power_to_shoulder(values: Tensor) -> Tensor:
 
 def to_display(values: Tensor, space: str) -> Tensor:
     """From "display", "linear" or "log" (Cineon) to the encoding that vidssl works in."""
-    if space == "log":
-        values = (10 ** ((values * 1023 - _LOG_WHITE) / _LOG_DECADE) - _LOG_BLACK) / (1 - _LOG_BLACK)
-    return values if space == "display" else linear_to_display(values)
+    return values if space == "display" else in_strips(_log_to_display if space == "log" else linear_to_display, values)
 
 
 def from_display(display: Tensor, space: str) -> Tensor:
     """The inverse of `to_display`."""
-    if space == "display":
-        return display
-    linear = display_to_linear(display)
-    if space == "linear":
-        return linear
-    exposure = (linear * (1 - _LOG_BLACK) + _LOG_BLACK).clamp(min=1e-6)
+    return (
+        display if space == "display" else in_strips(_display_to_log if space == "log" else display_to_linear, display)
+    )
+
+
+def _log_to_display(codes: Tensor) -> Tensor:
+    exposure = ((codes * 1023 - _LOG_WHITE) * (math.log(10) / _LOG_DECADE)).exp_()
+    return linear_to_display((exposure - _LOG_BLACK) / (1 - _LOG_BLACK))
+
+
+def _display_to_log(display: Tensor) -> Tensor:
+    exposure = (display_to_linear(display) * (1 - _LOG_BLACK) + _LOG_BLACK).clamp(min=1e-6)
     return (exposure.log10() * _LOG_DECADE + _LOG_WHITE) / 1023
