@@ -48,8 +48,10 @@ def ycbcr_to_rgb(luma: Tensor, chroma: Tensor, weights: LumaWeights) -> Tensor:
 def linear_to_display(linear: Tensor) -> Tensor:
     """The sRGB curve from 0 to 1, logarithmic above that so that highlights stay small, and mirrored below 0."""
     size = linear.abs()
-    curve = size.clamp(0.0031308, 1).log().div(2.4).exp() * 1.055 - 0.055 + _SHOULDER * size.clamp(min=1).log()
-    return torch.where(size <= 0.0031308, size * 12.92, curve).copysign(linear)
+    log = size.clamp(min=0.0031308).log_()
+    curve = log.clamp(max=0).div_(2.4).exp_().mul_(1.055).sub_(0.055).add_(log.clamp_(min=0), alpha=_SHOULDER)
+    # The straight toe lies below the curve only near black.
+    return curve.minimum(size.mul_(12.92)).copysign_(linear)
 
 
 def display_to_linear(display: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ too few: on a CPU they take five to ten times as long.
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain, count, starmap
 
 import torch
 from torch import Tensor
@@ -37,7 +38,13 @@ def in_strips(work: Callable[..., Tensor], *pictures: Tensor) -> Tensor:
     if step >= rows or not pictures[0].is_cpu:
         return work(*pictures)
     strips = zip(*(each.split(step * each.shape[-2] // rows, -2) for each in pictures), strict=True)
-    return torch.cat([work(*strip) for strip in strips], -2)
+    first = work(*next(strips))
+    *leading, height, width = first.shape
+    layout = torch.contiguous_format if first.ndim != 4 or first.is_contiguous() else torch.channels_last
+    whole = torch.empty(*leading, height * rows // step, width, dtype=first.dtype, memory_format=layout)
+    for top, part in zip(count(0, height), chain([first], starmap(work, strips))):
+        whole[..., top : top + height, :] = part
+    return whole
 
 
 def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
