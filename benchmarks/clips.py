@@ -9,7 +9,7 @@ RATE = 25
 
 def read_pictures(path):
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for frame in container.decode(video=0):
             yield frame.to_ndarray(format="rgb24")
 
@@ -20,11 +20,12 @@ def video_writer(path, crf=None, preset="medium"):
     with av.open(str(path), "w") as container:
         options = {"crf": str(crf), "preset": preset}
         stream = container.add_stream("libx264", RATE, options) if crf else container.add_stream("ffv1", RATE)
-        stream.pix_fmt, stream.thread_type = "yuv420p" if crf else "bgr0", "AUTO"
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.thread_type = "yuv420p" if crf else "bgr0", "AUTO"
 
         def write(picture):
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = picture.shape[:2]
+            if not encoder.is_open:
+                encoder.height, encoder.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
 
         yield write

@@ -44,7 +44,7 @@ class Film:
 def nearest_clip(clips, size):
     def misfit(clip):
         with av.open(str(clip)) as container:
-            return abs(np.log(container.streams.video[0].width / size[0]))
+            return abs(np.log(container.streams.video[0].codec_context.width / size[0]))
 
     return min(clips, key=misfit)
 
@@ -89,7 +89,8 @@ def _write_sequence(folder, pictures, suffix):
 def _write_prores(path, pictures, size):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("prores", RATE, {"profile": "3"})
-        stream.width, stream.height, stream.pix_fmt, stream.thread_type = *size, "yuv422p10le", "AUTO"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_type = *size, "yuv422p10le", "AUTO"
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode(None))

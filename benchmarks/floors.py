@@ -9,7 +9,7 @@ def decode(source):
     import av
 
     with av.open(source) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 
@@ -23,10 +23,11 @@ def transcode(source, output, codec):
 
     with av.open(source) as reading, av.open(output, "w") as writing:
         given = reading.streams.video[0]
-        options = encoder_options(codec, "high", PixelLayout.holding(given.format), {})
+        options = encoder_options(codec, "high", PixelLayout.holding(given.codec_context.format), {})
         stream = writing.add_stream({"h264": "libx264"}.get(codec, codec), given.average_rate, options)
-        stream.width, stream.height, stream.pix_fmt = given.width, given.height, given.format.name
-        given.thread_type = stream.thread_type = "AUTO"
+        decoder, encoder = given.codec_context, stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = decoder.width, decoder.height, decoder.pix_fmt
+        decoder.thread_type = encoder.thread_type = "AUTO"
         for frame in reading.decode(given):
             frame.pict_type = 0  # Or the encoder would take over the source's choice of frame types.
             writing.mux(stream.encode(frame))

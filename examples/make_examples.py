@@ -33,7 +33,7 @@ def dark_and_noisy(picture, random):
 def write_video(path, pictures, crf):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", RATE, {"crf": str(crf), "preset": "slow"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         stream.codec_context.colorspace, stream.codec_context.color_range = Colorspace.ITU709, ColorRange.MPEG
         for picture in pictures:
             frame = av.VideoFrame.from_ndarray(picture.round().clip(0, 255).astype(np.uint8), "rgb24")

@@ -54,13 +54,14 @@ def make_video(
     time_base, times = time_base or 1 / Fraction(rate), times or range(len(frames))
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream(codec, rate, dict(options or {}), time_base=time_base)
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = frames[0].width, frames[0].height, pix_fmt
         if codec == "libx265":
             # With B-frames, x265 leaves the decoding times of one or two frames uninitialised.
             own = "log-level=none:" + "bframes=0:" * (len(frames) < 3)
-            stream.options["x265-params"] = own + stream.options.get("x265-params", "")
+            encoder.options["x265-params"] = own + encoder.options.get("x265-params", "")
         for name, value in settings.items():
-            setattr(stream.codec_context, name, value)
+            setattr(encoder, name, value)
         packets = [packet for name in sounds for packet in _sound(container, name, len(frames) / rate)]
         packets += _subtitles(container, subtitles) if subtitles else []
         if prepare:

@@ -20,7 +20,7 @@ def compressed(clip: Plane, crf: float) -> Plane:
     file = io.BytesIO()
     with av.open(file, "w", "matroska") as container:
         stream = container.add_stream("libx264", 25, {"crf": f"{crf:.0f}", "preset": "faster", "threads": "1"})
-        stream.height, stream.width = clip.shape[1:3]
+        stream.codec_context.height, stream.codec_context.width = clip.shape[1:3]
         for frame in clip:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24")))
         container.mux(stream.encode())

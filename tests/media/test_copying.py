@@ -56,6 +56,18 @@ def test_tracks_that_do_not_fit_are_named_and_dropped_only_when_told(film, tmp_p
         assert {name.lower(): value for name, value in container.metadata.items()}["reel"] == "A001"
 
 
+def test_tags_that_are_not_utf_8_keep_their_bytes_and_can_be_named(tmp_path):
+    def name_things(container, _):
+        container.metadata["title"] = "Summer"
+        container.add_attachment("Summer.ttf", "font/ttf", b"glyphs")
+
+    path, latin = make_video(tmp_path / "a.mkv", prepare=name_things), "Août !".encode("latin-1")
+    path.write_bytes(path.read_bytes().replace(b"Summer", latin))
+    assert rewrite(path).read_bytes().count(latin) == 2
+    with pytest.raises(VidsslError, match=r"attachment track 1 \(Ao\?t !\.ttf\)"):
+        rewrite(path, tmp_path / "b.mp4")
+
+
 def test_the_default_container_is_one_that_holds_every_track(tmp_path):
     path = make_video(tmp_path / "a.avi", codec="mpeg4", sounds=["pcm_u8"])
     assert rewrite(path).suffix == ".mov"

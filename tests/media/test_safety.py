@@ -63,7 +63,8 @@ def test_pictures_past_the_limit_are_refused(tmp_path):
 @pytest.mark.parametrize(("name", "packet_header"), [("a.mkv", 0), ("a.mkv", 3), ("a.avi", 8), ("a.mov", 0)])
 def test_a_truncated_source_is_refused_unless_frames_are_named(tmp_path, name, packet_header):
     def index_first(container, _):
-        container.container_options["movflags"] = "faststart"
+        if name == "a.mov":
+            container.container_options["movflags"] = "faststart"
 
     path = make_video(tmp_path / name, 30, "mpeg4", options={"g": "1"}, prepare=index_first)
     os.truncate(path, packet_places(path)[13][0] - packet_header)

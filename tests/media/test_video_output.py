@@ -16,7 +16,9 @@ MASTERING = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,164
 
 def codec_and_format(path):
     with av.open(str(path)) as container:
-        return container.streams.video[0].codec.canonical_name, next(container.decode(video=0)).format.name
+        return container.streams.video[0].codec_context.codec.canonical_name, next(
+            container.decode(video=0)
+        ).format.name
 
 
 def worst_psnr(first, second):
@@ -136,7 +138,8 @@ def test_rotation_and_pixel_aspect_are_carried(tmp_path, name, codec):
     output = rewrite(path, tmp_path / name, codec=codec)
     with av.open(str(output)) as container:
         stream = container.streams.video[0]
-        assert (stream.width, stream.height, stream.sample_aspect_ratio) == (64, 48, Fraction(32, 27))
+        assert (stream.codec_context.width, stream.codec_context.height) == (64, 48)
+        assert stream.sample_aspect_ratio == Fraction(32, 27)
     assert open_source(output).pixel_aspect == Fraction(27, 32)
     assert worst_psnr(path, output) > 35
 

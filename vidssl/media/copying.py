@@ -60,7 +60,7 @@ class TrackCopier:
         if self._copies:
             packets = islice(self._source.demux(), limit)
             # Not `dts is None`: real Matroska packets can lack one.
-            self._packets = (packet for packet in packets if packet.size and packet.stream.index in self._copies)
+            self._packets = (packet for packet in packets if packet.size and packet.stream_index in self._copies)
             self._next = next(self._packets, None)
 
     def copy_until(self, second: Fraction | None) -> None:
@@ -69,12 +69,13 @@ class TrackCopier:
             time = (packet.dts or packet.pts or 0) * packet.time_base - (self._timeline.start or 0)
             if second is not None and time > second:
                 return
-            index = packet.stream.index
-            if (kept := self._trimmed(packet)) is not None:
-                self._keep_rising(kept, index)
-                kept.stream = self._copies[index]
+            stream = self._source.streams[packet.stream_index]
+            if (kept := self._trimmed(packet, stream)) is not None:
+                if stream.type == "audio":
+                    self._keep_rising(kept, stream.index)
+                kept.stream = self._copies[stream.index]
                 self._output.mux(kept)
-                self._copied.add(index)
+                self._copied.add(stream.index)
             self._next = next(self._packets, None)
 
     def codecs_copied(self) -> Counter[str]:
@@ -89,14 +90,14 @@ class TrackCopier:
 
     def _keep_rising(self, packet: "av.Packet[Any]", index: int) -> None:
         """Muxers refuse the repeated times that rounding leaves in some sources."""
-        if packet.dts is None or packet.stream.type != "audio":
+        if packet.dts is None:
             return
         if index in self._last_dts and packet.dts <= self._last_dts[index]:
             packet.pts = packet.dts = self._last_dts[index] + 1
         self._last_dts[index] = packet.dts
 
-    def _trimmed(self, packet: "av.Packet[Any]") -> "av.Packet[Any] | None":
-        stream, start, end = packet.stream, self._timeline.start, self._timeline.end
+    def _trimmed(self, packet: "av.Packet[Any]", stream: Stream) -> "av.Packet[Any] | None":
+        start, end = self._timeline.start, self._timeline.end
         pts = packet.dts if packet.pts is None else packet.pts
         if pts is None or stream.disposition & Disposition.attached_pic:
             return packet
@@ -105,11 +106,11 @@ class TrackCopier:
             return None if packet.is_discard and not primes else packet
         first, stop = round(start / packet.time_base), round(end / packet.time_base)
         begins, ends = max(pts, first), min(pts + (packet.duration or 1), stop)
-        if stream.type == "subtitle" or stream.name.startswith("pcm_"):
+        if stream.type == "subtitle" or codec_name(stream).startswith("pcm_"):
             if begins >= ends:
                 return None
-            if stream.type == "audio":
-                packet = _cut_samples(packet, pts, begins, ends)
+            if isinstance(stream, av.AudioStream):
+                packet = _cut_samples(packet, stream.codec_context, pts, begins, ends)
             packet.pts = packet.dts = begins - first
             packet.duration = ends - begins
             return packet
@@ -126,16 +127,17 @@ class TrackCopier:
             return self._source.chapters()
         kept = []
         for chapter in self._source.chapters():
-            first, stop = (round(second / (chapter["time_base"] or 1)) for second in (start, end))
+            first, stop = (round(second / chapter["time_base"]) for second in (start, end))
             begins, ends = max(chapter["start"], first), min(chapter["end"], stop)
             if begins < ends:
                 kept.append({**chapter, "start": begins - first, "end": ends - first})
         return kept
 
 
-def _cut_samples(packet: "av.Packet[Any]", pts: int, begins: int, ends: int) -> "av.Packet[Any]":
+def _cut_samples(
+    packet: "av.Packet[Any]", sound: av.AudioCodecContext, pts: int, begins: int, ends: int
+) -> "av.Packet[Any]":
     """Uncompressed sound is cut to the sample."""
-    sound = packet.stream.codec_context
     bits = re.fullmatch(r"pcm_[suf](\d+)([lb]e)?", sound.name)
     if bits is None or (begins, ends) == (pts, pts + (packet.duration or 1)):
         return packet

@@ -30,7 +30,6 @@ def open_container(path: Path) -> InputContainer:
             local_url(path),
             container_options={"protocol_whitelist": "file", "format_whitelist": _DEMUXERS},
             options={"max_pixels": str(MAX_PIXELS)},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         raise VidsslError(

@@ -98,10 +98,8 @@ class VideoEncoder:
         self._count = first
         aspect = source.pixel_aspect_at(size)
         self._aspect = 1 / aspect if source.orientation.transposed else aspect
-        stored_size = source.orientation.turn_size(size)
-        self.display_aspect = Fraction(*stored_size) * self._aspect
         self.stream = self._add_stream(output, original)
-        self._configure(self.stream.codec_context, stored_size)
+        self._configure(self.stream.codec_context, source.orientation.turn_size(size))
         if isinstance(source, VideoSource) and (matrix := source.facts.display_matrix):
             scale = Fraction(size[0], source.size[0])
             shift = [max(-(2**31), min(round(offset * scale), 2**31 - 1)) for offset in matrix[6:8]]
@@ -147,9 +145,9 @@ class VideoEncoder:
         context.thread_type, context.thread_count = "AUTO", threads
         self._tag(context)
         if chosen.codec.on_hardware:
-            context.options = hardware_options(chosen.codec.name, chosen.quality)
+            context.options.update(hardware_options(chosen.codec.name, chosen.quality))
         else:
-            context.options = encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data)
+            context.options.update(encoder_options(chosen.codec.name, chosen.quality, layout, chosen.side_data))
         if layout.family == "yuv" and any(layout.halvings):
             context.options["chroma_sample_location"] = self._signal.siting
         if not self._can_reorder():

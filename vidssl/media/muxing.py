@@ -15,7 +15,6 @@ from av.container import InputContainer
 from vidssl.media.copying import TrackCopier, lasting_tags
 from vidssl.media.demuxing import local_url, main_video, open_container
 from vidssl.media.encoding import VideoEncoder, VideoFormat
-from vidssl.media.matroska_aspect import set_display_aspect
 from vidssl.media.timeline import Timeline
 from vidssl.media.tracks import codec_name
 from vidssl.media.video import VideoSource
@@ -81,24 +80,21 @@ class VideoFile:
         if self._copier is not None:
             self._copier.copy_until(None)
         self._output.close()
-        if self._chosen.container.muxer == "matroska" and self._chosen.codec.bare:
-            with self._target.open("r+b") if isinstance(self._target, Path) else nullcontext(self._target) as file:
-                set_display_aspect(file, self.encoder.display_aspect)
         if isinstance(self._target, Path):
             written = open_container(self._target)
         else:
-            written = av.open(io.BytesIO(self._target.getvalue()), "r", metadata_errors="replace")
+            written = av.open(io.BytesIO(self._target.getvalue()), "r")
         with written:
             self._verify(written)
 
     def _verify(self, written: InputContainer) -> None:
         video = main_video(written)
-        if video is None or video.time_base is None:
+        if video is None or not video.time_base:
             raise ValueError("it has no video track")
         stamps, filled, decoded = [], set(), False
         for packet in written.demux():
             if packet.size:
-                filled.add(packet.stream.index)
+                filled.add(packet.stream_index)
             if packet.stream is video:
                 decoded = decoded or bool(packet.decode())
                 if packet.size and not packet.is_discard:
@@ -125,7 +121,8 @@ class VideoFile:
             return {}
         # Edit lists, which hold each track's start, count in the movie's time scale: by default, milliseconds.
         scale = self._timeline.time_base.denominator
-        sound = math.lcm(scale, *(stream.sample_rate or 1 for stream in original.streams.audio)) if original else scale
+        decoders = [stream.codec_context for stream in original.streams.audio] if original else []
+        sound = math.lcm(scale, *(decoder.sample_rate or 1 for decoder in decoders if decoder))
         options = {"video_track_timescale": str(scale), "movie_timescale": str(sound if sound < 10**6 else scale)}
         tags = lasting_tags(original.metadata) if original else {}
         # QuickTime keys hold any tag, but fewer players show them than the usual atoms.

@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import av.logging
 from av.container import InputContainer
+from av.video.reformatter import ChromaLocation
 
 from vidssl.errors import VidsslError
 from vidssl.media.demuxing import decoder_for, main_video, open_container, tag
@@ -63,14 +64,15 @@ def probe(path: Path, options: ReadOptions) -> VideoFacts:
         require_sane_size(path, context.width, context.height)
         frame = _first_frame(path, container, stream)
         require_sane_size(path, frame.width, frame.height)
-        siting, first_field = _siting_and_first_field(frame)
+        siting = ChromaLocation(frame.chroma_location or ChromaLocation.LEFT).name.lower()
+        first_field = _first_field(frame) if frame.interlaced_frame else None
         # MPEG streams flag each frame, and their containers often call progressive film interlaced.
         if first_field is None and context.name not in ("h264", "mpeg2video"):
             first_field = _FIRST_FIELDS.get(context.field_order)
         layout = PixelLayout.holding(frame.format)
         matrix, full_range = _matrix(path, frame, layout, options), _is_full_range(frame, layout, options)
         side_data = {kind.name: bytes(memoryview(frame.side_data[kind])) for kind in frame.side_data}
-        rate = Fraction(stream.guessed_rate or stream.average_rate or 25)
+        rate = _exact(stream.guessed_rate or stream.average_rate) or Fraction(25)
         return VideoFacts(
             stream_index=stream.index,
             container=container.format.name,
@@ -80,12 +82,12 @@ def probe(path: Path, options: ReadOptions) -> VideoFacts:
             or bool(_LOSSLESS_SETTINGS.search(side_data.get("SEI_UNREGISTERED", b""))),
             pixel_format=frame.format.name,
             size=(frame.width, frame.height),
-            pixel_aspect=Fraction(stream.sample_aspect_ratio or 1),
+            pixel_aspect=_exact(stream.sample_aspect_ratio) or Fraction(1),
             signal=Signal(layout, matrix, full_range, siting, first_field is not None),
             storage=_storage(frame, layout, options),
             first_field=first_field,
             rate=rate,
-            time_base=Fraction(stream.time_base or 1 / rate),
+            time_base=_exact(stream.time_base) or 1 / rate,
             estimated_frames=stream.frames or max(1, round(rate * (container.duration or 0) / av.time_base)),
             timecode=_timecode(container),
             side_data=side_data,
@@ -103,12 +105,16 @@ def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream) 
     raise VidsslError(f"{path} is damaged or too large: not even frame 0 can be decoded. Export it again.")
 
 
-def _siting_and_first_field(frame: av.VideoFrame) -> tuple[str, int | None]:
-    """PyAV exposes neither of these properties of a frame; the showinfo filter reports both."""
+def _exact(ratio: av.AVRational) -> Fraction:
+    """0 where it is not stated."""
+    return Fraction(ratio.num, ratio.den) if ratio else Fraction(0)
+
+
+def _first_field(frame: av.VideoFrame) -> int:
+    """Of an interlaced frame. PyAV does not expose it, but the showinfo filter reports it."""
     with captured_log(av.logging.INFO) as logs:
         FilterChain(frame, "showinfo=checksum=0").push(frame)
-    report = dict(re.findall(r" (cl|i):(\w+)", "".join(message for _, _, message in logs)))
-    return report["cl"].replace("unspecified", "left"), {"T": 0, "B": 1}.get(report["i"])
+    return int(any(" i:B" in message for _, _, message in logs))
 
 
 def _matrix(path: Path, frame: av.VideoFrame, layout: PixelLayout, options: ReadOptions) -> int:

@@ -15,6 +15,8 @@ def describe_track(stream: Stream) -> str:
     label = tag(stream.metadata, "filename") or tag(stream.metadata, "title") or stream.metadata.get("handler_name")
     language = None if stream.language == "und" else stream.language
     details = ", ".join(filter(None, [codec, language, None if codec else label]))
+    # Tags that are not UTF-8 come as surrogates, which cannot be printed.
+    details = details.encode(errors="replace").decode()
     return f"{stream.type} track {stream.index}" + (f" ({details})" if details else "")
 
 

@@ -21,7 +21,7 @@ class Codec:
     alpha: bool = False
     fields: bool = True
     bare: bool = False
-    """Leaves pixel aspect and HDR10 mastering data to the container."""
+    """Leaves HDR10 mastering data to the container."""
     hardware: str | None = None
     """NVIDIA's encoder of the same codec."""
 
