@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from footage_files import CPU, degrade, make_film, psnr, shot
 from vidssl.networks.models import build_network, shipped_weights
 from vidssl.rendering.finishing import Finish
 from vidssl.rendering.renderer import Renderer
+from vidssl.tasks.moments import Moment
 
 FRAMES = 21
 
@@ -34,6 +37,20 @@ def test_carried_colour_is_as_good_as_the_networks(film):
 
 def test_a_picture_comes_out_the_same_wherever_a_render_begins(film):
     np.testing.assert_array_equal(render(film, range(10, 14))[0], render(film)[0][10:14])
+
+
+def test_rendered_pictures_are_freed_without_the_collector(film):
+    def held():
+        return sum(type(each) is Moment for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        render(film)
+        assert held() == before
+    finally:
+        gc.enable()
 
 
 def test_what_shows_in_one_picture_only_is_left_to_the_network(tmp_path):

@@ -16,7 +16,7 @@ HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 STATUS = Path("/proc/self/statm")
 TORCH_ASKS_FOR_HUGE_PAGES = "THP_MEM_ALLOC_ENABLE"
 # A process keeps what it has freed until it holds this much, and this multiple of the least since it gave any back.
-COMFORTABLE_BYTES, SLACK = 1750 * 10**6, 1.03
+COMFORTABLE_BYTES, SLACK = 1750 * 10**6, 1.1
 SECONDS_BETWEEN_LOOKS = 0.05
 
 

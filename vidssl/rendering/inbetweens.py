@@ -1,6 +1,6 @@
 """Answers for the pictures between two answered ones, carried along the flow in place of running the network."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -49,22 +49,19 @@ def fill_between(
 
     The middle is carried from the ends, or left to the network if that is too risky, and then each half in turn.
     """
-
-    def side(place: int, end: int, known: Answered) -> Side:
-        return Side(known, greys[end], leap(place, end), abs(end - place))
-
-    def inner(start: int, before: Answered, stop: int, after: Answered) -> Iterator[Answered]:
+    # No recursive closure: that is a cycle, in which the pictures would wait for the collector.
+    known, gaps = {0: first, len(greys) - 1: last}, [(0, len(greys) - 1)]
+    while gaps:
+        start, stop = gaps.pop()
         if (place := (start + stop) // 2) == start:
-            return
-        middle, risk = carry(greys[place], side(place, start, before), side(place, stop, after))
+            continue
+        sides = (Side(known[end], greys[end], leap(place, end), abs(end - place)) for end in (start, stop))
+        middle, risk = carry(greys[place], *sides)
         # Over a wider gap, flows fail in more ways, and more pictures are carried from this one in turn.
-        if risk * ((stop - start) / 2) ** 2 > TOLERANCE * middle.doubt:
-            middle = ask_network(place)
-        yield from inner(start, before, place, middle)
-        yield middle
-        yield from inner(place, middle, stop, after)
-
-    return [first, *inner(0, first, len(greys) - 1, last), last]
+        too_risky = risk * ((stop - start) / 2) ** 2 > TOLERANCE * middle.doubt
+        known[place] = ask_network(place) if too_risky else middle
+        gaps += [(place, stop), (start, place)]
+    return [known[place] for place in range(len(greys))]
 
 
 def carry(grey: Tensor, before: Side, after: Side) -> tuple[Answered, Tensor]:
