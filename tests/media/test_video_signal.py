@@ -8,8 +8,10 @@ from media_files import noise_frame, plane_arrays
 
 from vidssl.color import BT709, ycbcr_to_rgb
 from vidssl.frames import pool
+from vidssl.media.orientation import Orientation
 from vidssl.media.pictures import Picture, Tinted
 from vidssl.media.pixel_layout import PixelLayout
+from vidssl.media.video_pixels import VideoPixels
 from vidssl.media.video_signal import MATRICES, Signal
 
 FORMATS = [
@@ -78,6 +80,17 @@ def test_a_tinted_picture_is_stored_as_its_rgb_would_be(pix_fmt, siting, reducti
         assert plane.shape == expected.shape
         np.testing.assert_allclose(plane[5:-5, 5:-5], expected[5:-5, 5:-5].astype(int), atol=1)
         assert abs(np.mean(plane[5:-5, 5:-5] - expected[5:-5, 5:-5].astype(int))) < 0.2
+
+
+@pytest.mark.parametrize("flipped", [(), (-1,)])
+@pytest.mark.parametrize(("pix_fmt", "full_range"), [("yuv420p", False), ("yuv420p", True), ("yuv420p10le", False)])
+def test_luma_is_handed_on_only_where_its_codes_mean_the_same(pix_fmt, full_range, flipped):
+    stored, wanted = Signal(layout_of("yuv420p"), 1, False), Signal(layout_of(pix_fmt), 1, full_range)
+    planes = plane_arrays(noise_frame("yuv420p"))
+    under = Picture(0, VideoPixels(planes, stored, "display", Orientation(flipped=flipped), None))
+    luma = wanted.to_planes(Tinted(under, BT709, torch.zeros(3, 24, 32), 1), None)[0]
+    np.testing.assert_allclose(luma, wanted.to_planes(under.rgb, None)[0].astype(int), atol=1)
+    assert (luma is planes[0]) == (wanted == stored and not flipped)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,10 @@ Frame = TypeVar("Frame")
 CACHE_BYTES = 128 * 2**20
 
 
+def _capacity(frame_bytes: int) -> int:
+    return max(2, CACHE_BYTES // frame_bytes)
+
+
 class FrameCache(Generic[Frame]):
     """Keeps the most recently used frames that fit in `CACHE_BYTES`, and always the last two."""
 
@@ -24,8 +28,12 @@ class FrameCache(Generic[Frame]):
     def has_room_for(self, frame_bytes: int) -> bool:
         return (len(self._frames) + 1) * frame_bytes <= CACHE_BYTES
 
+    def would_outlast(self, later_frames: int, frame_bytes: int) -> bool:
+        """Whether a frame that is put now is still here after so many more."""
+        return later_frames < _capacity(frame_bytes)
+
     def put(self, number: int, frame: Frame, frame_bytes: int) -> None:
         with self._lock:
             self._frames[number] = frame
-            while len(self._frames) > max(2, CACHE_BYTES // frame_bytes):
+            while len(self._frames) > _capacity(frame_bytes):
                 self._frames.popitem(last=False)

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from vidssl.color import LumaWeights, rgb_to_luma
@@ -29,6 +31,10 @@ class Pixels(ABC):
 
     def luma(self, weights: LumaWeights, device: torch.device) -> Tensor:
         return rgb_to_luma(self.rgb(device), weights)
+
+    def luma_codes(self, weights: LumaWeights, levels: tuple[int, int]) -> NDArray[Any] | None:
+        """The luma as integers at this scale and offset, if that is just how it is stored. Not to be changed."""
+        return None
 
 
 @dataclass(frozen=True)

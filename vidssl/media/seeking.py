@@ -85,6 +85,8 @@ class FrameSeeker:
     def _decoded(self, number: int) -> av.VideoFrame:
         for decoder in self._attempts(number):
             for delivered, frame in decoder.decode_through(number):
+                if not self._cache.would_outlast(number - delivered, frame_bytes(frame)):
+                    continue
                 frame = keepable(frame, self._facts)
                 self._cache.put(delivered, frame, frame_bytes(frame))
                 if delivered == number:

@@ -11,7 +11,7 @@ from vidssl.devices import CPU
 from vidssl.frames import unpool
 from vidssl.media.chroma import cosite, double, fit, halve
 from vidssl.media.fields import interleave
-from vidssl.media.pictures import Tinted
+from vidssl.media.pictures import Pixels, Tinted
 from vidssl.media.pixel_layout import PixelLayout, Planes
 from vidssl.media.samples import to_floats, to_integers, to_tensor
 
@@ -59,7 +59,7 @@ class Signal:
     def to_rgb(self, planes: Planes, device: torch.device = CPU) -> Tensor:
         """(3, H, W)."""
         if (weights := self.luma_weights) is None:
-            return to_tensor([planes[2], planes[0], planes[1]], *self._levels, device)
+            return to_tensor([planes[2], planes[0], planes[1]], *self.levels, device)
         luma = self.to_luma(planes, device)
         if self.layout.family == "gray":
             return luma.repeat(3, 1, 1)
@@ -68,7 +68,7 @@ class Signal:
 
     def to_luma(self, planes: Planes, device: torch.device) -> Tensor:
         """(1, H, W), where there is a plane of it."""
-        return to_tensor(planes[:1], *self._levels, device)
+        return to_tensor(planes[:1], *self.levels, device)
 
     def to_alpha(self, planes: Planes) -> Tensor:
         """(1, H, W), where there is a plane of it."""
@@ -78,19 +78,24 @@ class Signal:
         """The inverse of `to_rgb`. Only the final codes are clipped, so luma survives colours outside the gamut."""
         if isinstance(pixels, Tinted):
             assert pixels.weights == self.luma_weights and self.layout.family == "yuv" and not self.interlaced
-            luma = pixels.under.luma_on(pixels.device, pixels.weights)
-            planes = self._store(luma, *self._levels) + self._store(self._chroma_of(pixels), *self._chroma_levels)
+            planes = self._luma_of(pixels) + self._store(self._chroma_of(pixels), *self._chroma_levels)
         elif (weights := self.luma_weights) is None:
-            red, green, blue = self._store(pixels, *self._levels)
+            red, green, blue = self._store(pixels, *self.levels)
             planes = [green, blue, red]
         elif self.layout.family == "gray":
-            planes = self._store(color.rgb_to_luma(pixels, weights), *self._levels)
+            planes = self._store(color.rgb_to_luma(pixels, weights), *self.levels)
         else:
             luma, chroma = color.rgb_to_ycbcr(pixels, weights)
-            planes = self._store(luma, *self._levels) + self._store(self._reduce(chroma), *self._chroma_levels)
+            planes = self._store(luma, *self.levels) + self._store(self._reduce(chroma), *self._chroma_levels)
         if self.layout.alpha:
             planes += self._store(torch.ones(1, *planes[0].shape) if alpha is None else alpha, self._peak, 0)
         return planes
+
+    def _luma_of(self, tinted: Tinted) -> Planes:
+        under = tinted.under.pixels
+        if isinstance(under, Pixels) and (codes := under.luma_codes(tinted.weights, self.levels)) is not None:
+            return [codes]
+        return self._store(tinted.under.luma_on(tinted.device, tinted.weights), *self.levels)
 
     def _chroma_of(self, tinted: Tinted) -> Tensor:
         """4:2:0 is reached without going through the full size."""
@@ -107,7 +112,7 @@ class Signal:
         return 1 if self.layout.floating else (1 << self.layout.depth) - 1
 
     @property
-    def _levels(self) -> tuple[int, int]:
+    def levels(self) -> tuple[int, int]:
         """Scale and offset."""
         extra_bits = self.layout.depth - 8
         return (self._peak, 0) if self.full_range else (219 << extra_bits, 16 << extra_bits)
