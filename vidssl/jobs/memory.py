@@ -33,7 +33,7 @@ def keep_freed_memory() -> None:
     if offered and "torch" not in sys.modules:
         os.environ.setdefault(TORCH_ASKS_FOR_HUGE_PAGES, "1")
     mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, 2**24 if offered and os.environ.get(TORCH_ASKS_FOR_HUGE_PAGES) == "1" else 2**30)
+    mallopt(M_MMAP_THRESHOLD, 2**25 if offered and os.environ.get(TORCH_ASKS_FOR_HUGE_PAGES) == "1" else 2**30)
     mallopt(M_TRIM_THRESHOLD, 2**30)
     mallopt(M_ARENA_MAX, 1)
     Thread(target=_trim_when_large, name="vidssl-memory", daemon=True).start()
