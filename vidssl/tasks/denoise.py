@@ -35,6 +35,7 @@ class Denoise(Task):
     nets = ("guided", "dncnn", "smsnet")
     options = ("keep_exposure", "grain")
     reach = 6
+    small_pool_bytes = (200 * 2**20, 100 * 2**20)
     layout = Layout(channels=3, candidates=4, views=3, cues=18, stride=2, gain=16, widths=(40, 64, 80))
 
     @property

@@ -56,6 +56,8 @@ class Task(ABC):
     """The network answers at least one picture in this many. The rest may be carried from those."""
     working_bytes: ClassVar[int] = 330
     """About what a thread that renders needs, for each pixel of the answer."""
+    small_pool_bytes: ClassVar[tuple[int, int]] = (200 * 2**20, 200 * 2**20)
+    """For labelled and unlabelled tiles, beside pictures so large that one takes all the working memory."""
 
     def __init__(self, brief: Brief) -> None:
         self.brief = brief

@@ -35,8 +35,6 @@ MOST_LABELLED_PICTURES = 24
 TRACED_PER_REFERENCE = 5
 # For each pixel of the answer, about what a thread needs to have a picture labelled.
 TEACHING_BYTES = 800
-# Beside pictures so large that one takes all the working memory.
-SMALL_POOL_BYTES = 200 * 2**20
 # One thread reads and tracks for them all.
 MOST_WORKERS = 2
 
@@ -59,13 +57,14 @@ class Examples(Pools):
         self.footage, self._net, self._guest = footage, net, guest
         self._cores, teaching = torch.get_num_threads(), TEACHING_BYTES * math.prod(task.answer_size)
         self._workers = min(workers_for(teaching), MOST_WORKERS)
-        self._pool_bytes = POOL_BYTES if teaching <= WORKING_BYTES else SMALL_POOL_BYTES
+        limits = (POOL_BYTES, POOL_BYTES) if teaching <= WORKING_BYTES else task.small_pool_bytes
+        self._labelled_bytes, self._unlabelled_bytes = limits
         self.references, self._unlabelled = footage.references_among(pictures), footage.unlabelled_among(pictures)
         labelled = {reference.picture for reference in footage.references}
         self._near = [each for each in self._unlabelled if not labelled.isdisjoint(range(each - NEAR, each + NEAR + 1))]
 
     def labelled(self, draws: int) -> TilePool:
-        guided, (tiles, enough) = self._net.student.reads_guides, self._empty_pool(draws, self._pool_bytes)
+        guided, (tiles, enough) = self._net.student.reads_guides, self._empty_pool(draws, self._labelled_bytes)
         moments = min(len(self.references), MOST_MOMENTS)
         if guided:
             moments = max(min(3 * moments, MOST_MOMENTS), min(LEAST_MOMENTS, 2 * enough), enough)
@@ -82,7 +81,7 @@ class Examples(Pools):
 
     def unlabelled(self, draws: int, teacher: Assembly | None) -> TilePool:
         assert teacher is None or isinstance(teacher, GuidedNet)
-        tiles, enough = self._empty_pool(draws, self._pool_bytes // 2)
+        tiles, enough = self._empty_pool(draws, self._unlabelled_bytes)
         count = min(max(enough, 8), MOST_LABELLED_PICTURES)
         phases = torch.rand(count, generator=self.rng, dtype=torch.float64).tolist()
         guided = self._net.student.reads_guides
