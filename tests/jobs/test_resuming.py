@@ -161,6 +161,14 @@ def test_a_change_is_noticed_and_nothing_stale_is_used(tmp_path, change, named, 
     assert ("Training" in progress.stages) == trains
 
 
+def test_after_an_upgrade_only_the_version_is_named(tmp_path, monkeypatch):
+    job, progress = lay_out(tmp_path)[1], Record()
+    stop(job, "Rendering", 14)
+    monkeypatch.setattr("vidssl.jobs.request.version", lambda _: "99")
+    restore(replace(job, strength=0.5), progress)
+    assert any("Changed since the last run: vidssl's version." in notice for notice in progress.notices)
+
+
 def test_a_project_that_is_copied_elsewhere_goes_on(tmp_path):
     stop(lay_out(tmp_path / "old", output="out/%02d.png")[1], "Rendering", 14)
     new = shutil.copytree(tmp_path / "old", tmp_path / "new")

@@ -9,7 +9,7 @@ from vidssl.jobs.job import Job
 from vidssl.jobs.shelf import Shelf
 from vidssl.settings import Settings
 
-REQUEST = "request"
+REQUEST, _VERSION = "request", "vidssl's version"
 # Fields of a job. Any that is not named here counts, by its value, as bearing on training.
 _ONLY_RENDERING = {"strength", "grain", "size", "frames", "codec", "quality", "hardware_encoder", "render_flips"}
 _FILES = {"model", "shots", "teacher"}
@@ -34,7 +34,7 @@ class Request:
         options = asdict(job) | asdict(job.read) | asdict(job.write) | settings.model_dump()
         options |= {name: options[name] and sha256([Path(options[name])]) for name in _FILES}
         self._options = {name: options[name] for name in options.keys() - _COUNTED_ELSEWHERE - _HARMLESS}
-        self._contents = {"the input": film, "the references": references, "vidssl's version": version("vidssl")}
+        self._contents = {"the input": film, "the references": references, _VERSION: version("vidssl")}
 
     def training_basis(self, *more: object) -> str:
         return digest({name: value for name, value in self._options.items() if name not in _ONLY_RENDERING}, more)
@@ -47,4 +47,6 @@ class Request:
         now = {name: digest(value) for name, value in (self._contents | dict(sorted(self._options.items()))).items()}
         last = shelf.get(REQUEST)
         shelf.put(REQUEST, now)
-        return [name for name in now if last and last.facts.get(name) != now[name]]
+        changed = [name for name in now if last and last.facts.get(name) != now[name]]
+        # Another version has other options and hashes, which are no doing of the user's.
+        return [_VERSION] if _VERSION in changed else changed
