@@ -16,9 +16,8 @@ MASTERING = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,164
 
 def codec_and_format(path):
     with av.open(str(path)) as container:
-        return container.streams.video[0].codec_context.codec.canonical_name, next(
-            container.decode(video=0)
-        ).format.name
+        codec = container.streams.video[0].codec_context.codec
+        return codec.canonical_name, next(container.decode(video=0)).format.name
 
 
 def worst_psnr(first, second):

@@ -127,7 +127,7 @@ class TrackCopier:
             return self._source.chapters()
         kept = []
         for chapter in self._source.chapters():
-            first, stop = (round(second / chapter["time_base"]) for second in (start, end))
+            first, stop = (round(second / (chapter["time_base"] or 1)) for second in (start, end))
             begins, ends = max(chapter["start"], first), min(chapter["end"], stop)
             if begins < ends:
                 kept.append({**chapter, "start": begins - first, "end": ends - first})
